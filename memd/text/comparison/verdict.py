@@ -1,0 +1,26 @@
+"""The order in which the rules are asked."""
+
+from typing import Literal, NamedTuple
+
+from memd.text.comparison.claims import read_claim
+from memd.text.comparison.corrections import find_correction
+from memd.text.comparison.paraphrases import is_paraphrase
+from memd.text.comparison.words import read_words, split
+
+
+class Verdict(NamedTuple):
+    relation: Literal["same", "changed", "distinct"]
+    reason: str  # A fixed phrase; it never quotes the texts.
+
+
+def compare(old: str, new: str) -> Verdict:
+    """Say whether `new` repeats `old`, corrects it, or can hold beside it."""
+    old_tokens, new_tokens = split(old), split(new)
+    if old_tokens == new_tokens:
+        return Verdict("same", "the words are the same")
+    old_words, new_words = read_words(old_tokens), read_words(new_tokens)
+    if is_paraphrase(old_words, new_words):
+        return Verdict("same", "only the wording differs")
+    if reason := find_correction(read_claim(old_words), read_claim(new_words)):
+        return Verdict("changed", reason)
+    return Verdict("distinct", "both can hold")
