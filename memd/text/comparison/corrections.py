@@ -79,7 +79,7 @@ def _reordering(old: Claim, new: Claim) -> str | None:
     has_numbers = sum(word.kind == "number" for word in old.words) > 1
     is_mutual = not _MANY_VALUED.isdisjoint(old.roots)
     if sum(old_shape) == sum(new_shape) and (is_ordered or has_numbers or not is_mutual):
-        moved = [pair for pair in zip(old.roots, new.roots, strict=True) if pair[0] != pair[1]]
+        moved = [pair for pair in zip(old.roots, new.roots, strict=False) if pair[0] != pair[1]]
         if len(moved) == 2 or is_ordered:
             return "the roles are swapped"
     return None
