@@ -3,13 +3,17 @@
 from dataclasses import dataclass, field
 
 from memd.text.comparison import vocabulary
-from memd.text.comparison.rewrites import is_participle
-from memd.text.comparison.words import CONTENT, Word, roots_of
+from memd.text.comparison.words import CONTENT, Word, is_participle, roots_of
 
+PRONOUNS = roots_of(vocabulary.PRONOUNS)
+# Words whose coming or going says nothing about the subject or the value.
+LIGHT = roots_of(vocabulary.LIGHT_VERBS) | PRONOUNS
 _VERBS = roots_of(vocabulary.VERBS)
 _CHANGE_VERBS = roots_of(vocabulary.CHANGE_VERBS)
 _ENDING_VERBS = roots_of(vocabulary.ENDING_VERBS)
+_CLAUSE_STARTS = frozenset({"that", "which", "when", "if", "unless", "because", "while", "before", "after"})
 _AUXILIARIES = frozenset({"be", "modal", "past", "not", "update"})
+_BEFORE_VERB = _AUXILIARIES | {"other"}
 
 
 @dataclass
@@ -20,11 +24,19 @@ class Claim:
     rejected: set[str] = field(default_factory=set)  # "instead of X", "moved from X"
     is_negated: bool = False
     is_update: bool = False  # It says that something has changed.
+    change: str = ""  # The verb that says so.
     is_event: bool = False
 
     @property
     def subject(self) -> set[str]:
         return {root for root, at in self.roots.items() if at < self.verb}
+
+    @property
+    def verb_group(self) -> list[Word]:
+        """The verb with its auxiliaries, up to and including the first content word."""
+        group = self.words[self.verb : self.verb + 4]
+        end = next((at for at, word in enumerate(group) if word.kind not in _BEFORE_VERB), 3)
+        return group[: end + 1]
 
     def link_before(self, at: int) -> str:
         """The preposition that governs the word at this position, if any."""
@@ -35,13 +47,15 @@ class Claim:
 
 
 def read_claim(words: list[Word]) -> Claim:
+    words = _role_first(words)
     claim = Claim(words, _find_verb(words))
-    has_direction = any(word.key in ("to", "with", "by") for word in words)
+    has_direction = any(word.key in ("to", "with", "by", "in", "into") for word in words)
     is_rejecting = False
     for at, word in enumerate(words):
         before = words[at - 1].key if at else ""
         if word.kind == "update" or (has_direction and _is_past_of(word, _CHANGE_VERBS)):
             claim.is_update = True
+            claim.change = claim.change if word.key == "now" else word.root
             is_rejecting = word.root == "replac" and any(other.key == "with" for other in words[at : at + 6])
         elif _is_past_of(word, _ENDING_VERBS):
             claim.is_update = claim.is_negated = True
@@ -62,14 +76,24 @@ def read_claim(words: list[Word]) -> Claim:
     return claim
 
 
+def _role_first(words: list[Word]) -> list[Word]:
+    """Read "Ann is the lead" as "the lead is Ann": "the" says that there is only one."""
+    keys = [word.key for word in words[:7]]
+    if "is" in keys[1:3] and words[0].kind in CONTENT and words[0].key not in PRONOUNS:
+        verb = keys.index("is")
+        role = verb + 1 + (keys[verb + 1 : verb + 2] == ["now"])
+        if not {"the", "our", "my"}.isdisjoint(keys[role : role + 1]) or keys[role + 1 : role + 2] == ["'s"]:
+            return words[role:] + words[verb:role] + words[:verb]
+    return words
+
+
 def _is_past(word: Word) -> bool:
-    return word.text.lower() in vocabulary.IRREGULAR_PAST or (
-        word.kind == "word" and word.text.endswith("ed") and not word.text.endswith("eed")
-    )
+    text = word.text.lower()
+    return text in vocabulary.IRREGULAR_PAST or (text.endswith("ed") and is_participle(word))
 
 
 def _is_past_of(word: Word, verbs: frozenset[str]) -> bool:
-    return word.root in verbs and (_is_past(word) or word.text in ("quit", "became"))
+    return word.root in verbs and (_is_past(word) or word.text in ("quit", "became", "rewritten"))
 
 
 def _is_event(words: list[Word], verb: int) -> bool:
@@ -83,18 +107,21 @@ def _find_verb(words: list[Word]) -> int:
     listed = None
     for at, word in enumerate(words):
         if word.kind in _AUXILIARIES or word.key == "always":
-            # "Test runs are slow": a listed verb just before "is" was a noun.
-            is_noun = listed is None or listed == 0 or (word.kind == "be" and at - listed <= 2)
-            return at if is_noun or listed is None else listed
-        if word.kind == "joint" and listed is not None:
+            # In "test runs are slow" the listed verb was a noun.
+            return listed if listed and word.kind not in ("be", "past") else at
+        if listed is not None and (word.kind == "joint" or word.key in _CLAUSE_STARTS):
             break
-        if word.kind == "word" and word.root in _VERBS and not (at and words[at - 1].kind == "article"):
-            is_plural_subject = at == 0 and word.text.endswith("s")
-            if not listed and not is_plural_subject and (listed is None or word.text.endswith("s")):
+        is_verb = word.kind == "word" and (word.key in _VERBS or word.text in vocabulary.IRREGULAR_PAST)
+        if is_verb and not listed and not (at and words[at - 1].kind == "article"):
+            # A verb that opens the text ends in no "s"; one that follows such an opening must.
+            has_s = word.text.endswith("s")
+            if (at == 0 and not has_s) or (at > 0 and (listed is None or has_s)):
                 listed = at
     if listed is not None:
         return listed
     for at, word in enumerate(words[1:], 1):
+        if word.kind == "number" and at > 1:
+            return at  # With no verb in sight, as in other languages, a late number is the value.
         looks_like_verb = word.kind == "word" and (word.text.endswith("s") or is_participle(word))
         if looks_like_verb and words[at - 1].kind in CONTENT:
             return at

@@ -7,29 +7,48 @@ its meaning, and the two are the same if any of their forms match word for word.
 from collections.abc import Iterator
 
 from memd.text.comparison import vocabulary
-from memd.text.comparison.rewrites import REWRITES, is_participle
-from memd.text.comparison.words import CONTENT, Word, read_words
+from memd.text.comparison.rewrites import IS, rewritings
+from memd.text.comparison.words import CONTENT, Word, is_participle, read_words, roots_of
 
-_LONGEST_REWRITTEN = 30
-_MOST_FORMS = 40
-_DISPENSABLE = frozenset({"use", "has", "we"})  # Some rewrites drop these.
+_DISPENSABLE = frozenset({"use", "has", "we", "live"})  # Some forms drop these.
 _PLACES = frozenset({"in", "on", "at"})
+_EDGE = Word("", "", "other", "")
+_DATES = roots_of(vocabulary.DATES)
+_VERBS = roots_of(vocabulary.VERBS)
+_TOOL_VERBS = roots_of(vocabulary.TOOL_VERBS)
+_VOICELESS_VERBS = roots_of(vocabulary.VOICELESS_VERBS)
 
 
 def is_paraphrase(old: list[Word], new: list[Word]) -> bool:
-    if _is_foreign(old) or _is_foreign(new):
-        return [word.text.lower() for word in old[:1]] + [word.text for word in old[1:]] == [
-            word.text.lower() for word in new[:1]
-        ] + [word.text for word in new[1:]]
+    old, new = _unhyphenated(old), _unhyphenated(new)
     content = _content(old)
     if not content or content != _content(new) or _past_verbs(old) != _past_verbs(new):
         return False
-    return _names_agree(old, new) and not set(_forms(old)).isdisjoint(_forms(new))
+    if _is_foreign(old) or _is_foreign(new):
+        spellings = [[words[0].text.lower(), *(word.text for word in words[1:])] for words in (old, new)]
+        return spellings[0] == spellings[1]
+    if not (_spelling_agrees(old, new) and _spelling_agrees(new, old)):
+        return False
+    return not set(_forms(old)).isdisjoint(_forms(new))
+
+
+def _unhyphenated(words: list[Word]) -> list[Word]:
+    """Take "dark-mode" apart. It may be an identifier, so the parts count as names."""
+    parts: list[Word] = []
+    for word in words:
+        if word.kind == "word" and "-" in word.text and word.key != "by-default":
+            pieces = read_words(word.text.replace("-", " ").split())
+            if word.text[-1] != "-" and all(len(piece.text) > 2 and piece.kind == "word" for piece in pieces):
+                parts += [piece._replace(kind="name") for piece in pieces]
+                continue
+        parts.append(word)
+    return parts
 
 
 def _is_foreign(words: list[Word]) -> bool:
     return any(
-        word.text in vocabulary.FOREIGN or (word.kind == "word" and not word.text.isascii()) for word in words
+        word.text.lower() in vocabulary.FOREIGN or (word.kind == "word" and not word.text.isascii())
+        for word in words
     )
 
 
@@ -39,32 +58,40 @@ def _content(words: list[Word]) -> list[str]:
 
 def _past_verbs(words: list[Word]) -> set[str]:
     """Stemming hides tense, so "lived" is told from "lives" here."""
-    past = set()
+    past, has_is = set(), False
     for at, word in enumerate(words):
-        if word.kind == "word" and word.text.endswith("ed") and not word.text.endswith("eed") and at:
-            is_passive = any(other.key in ("is", "was", "be") for other in words[max(at - 3, 0) : at])
-            if not is_passive and words[at - 1].kind not in ("article", "joint"):
+        has_is = has_is or word.kind == "be"
+        if at and is_participle(word) and word.text not in ("run", "set", "read"):
+            is_passive = any(other.kind == "be" for other in words[max(at - 3, 0) : at])
+            before = words[at - 1].kind
+            if not (is_passive or before == "article" or (before == "joint" and has_is)):
                 past.add(word.key)
     return past
 
 
-def _names_agree(old: list[Word], new: list[Word]) -> bool:
-    """Names are not inflected: Roberts is not Robert."""
-    for one, other in ((old, new), (new, old)):
-        spellings = {word.text.lower() for word in other}
-        if any(word.kind == "name" and word.text.lower() not in spellings for word in one):
-            return False
-    first, second = old[0], new[0]
-    both_capitalised = first.text.istitle() and second.text.istitle()
-    return not (both_capitalised and first.key == second.key and first.text != second.text)
+def _spelling_agrees(one: list[Word], other: list[Word]) -> bool:
+    """Whether `other` keeps the spellings in `one` that equal keys would hide but that can matter."""
+    spellings = {word.text for word in other} | {other[0].text.lower()}
+    if all(text == text.lower() for text in spellings):
+        spellings |= {text.title() for text in spellings if one[0].text.istitle()}  # Typed without capitals.
+    exact = [word for word in one if word.kind == "name"]  # Roberts is not Robert, nor Apple apple.
+    if len(one) > 2 and one[-2].key == "is" and not is_participle(one[-1]):
+        exact.append(one[-1])  # "The branch is prod" gives a value.
+    if any(word.text not in spellings for word in exact):
+        return False
+    lowered = {text.lower() for text in spellings}
+    plurals = [word for word in one if word.text[-1:] == "s" and word.text.lower() not in lowered]
+    # "Every test" and "peanut allergy" are singular in form only.
+    return any(word.key in ("every", "allergi") for word in other) or all(
+        word.text.lower()[:-1] not in lowered or word.key in _VERBS or word.root in _DATES for word in plurals
+    )
 
 
 def _forms(words: list[Word]) -> Iterator[tuple[str, ...]]:
-    forms = [[word for word in words if word.key != "now"]]
-    if len(words) <= _LONGEST_REWRITTEN:
-        for rewrite in REWRITES:
-            forms += [rewritten for form in forms[:_MOST_FORMS] if (rewritten := rewrite(form))]
-    for form in forms:
+    # Files that live in a folder are in it; a person who is in Rome need not live there.
+    if any(word.key in ("folder", "repo", "file") or "/" in word.key for word in words):
+        words = [IS if word.key == "live" else word for word in words]
+    for form in rewritings([word for word in words if word.key != "now"]):
         keys = list(_keys(form))
         yield tuple(key for key in keys if key != ",")
         yield tuple("and" if key == "," else key for key in keys)
@@ -72,31 +99,28 @@ def _forms(words: list[Word]) -> Iterator[tuple[str, ...]]:
 
 def _keys(words: list[Word]) -> Iterator[str]:
     """The keys that carry meaning, with interchangeable prepositions made equal."""
-    for at, word in enumerate(words):
-        before = words[at - 1] if at else word
-        after = words[at + 1] if at + 1 < len(words) else None
-        if word.kind == "article" and after and (word.key != "a" or _can_follow_article(after)):
+    for before, word, after in zip([_EDGE, *words], words, [*words[1:], _EDGE], strict=False):
+        if word.kind == "article" and after.kind in CONTENT and after.key not in ("few", "littl"):
             continue
-        if word.key == "is" and after and not (is_participle(after) and _has_object(words, at + 1)):
+        if word.key == "of" and before.kind == "code" and before.root in ("KB", "MB", "GB", "TB"):
+            continue
+        if word.key == "is" and after.key in _VOICELESS_VERBS:
+            continue
+        if (word.key in _PLACES and after.root in _DATES) or (before.key, word.key, after.kind) == (
+            "is",
+            "at",
+            "code",
+        ):
             continue
         if word.key == "," and before.kind == "not":
-            yield "."
-        elif word.key in _PLACES | {"with"} and after and after.kind != "number" and before.root != "work":
-            yield "in" if word.key != "with" or is_participle(before) else "with"
-        elif is_participle(word) and at + 1 == len(words) and before.key == "is":
-            yield word.key + "ed"  # "Alice is blocked" is not "Alice blocks".
+            yield "."  # "No, use tabs" is not "no use tabs".
+        elif word.key in _PLACES and after.kind not in ("number", "link") and before.root != "work":
+            yield "in" if after is not _EDGE else word.key
+        elif word.key == "every" and after.kind != "number" and after.root not in _DATES:
+            yield "all"
+        elif word.key == "with" and before.root in _TOOL_VERBS:
+            yield "in"
+        elif before.key == "is" and word.text.endswith("ing"):
+            yield word.text  # "Is blocking" is not "is blocked".
         else:
             yield word.key
-
-
-def _can_follow_article(word: Word) -> bool:
-    return word.kind in CONTENT and word.key not in ("few", "littl")
-
-
-def _has_object(words: list[Word], verb: int) -> bool:
-    """In "A is paid 5" the subject is on the other side of the verb than in "A pays 5"."""
-    after = words[verb + 1] if verb + 1 < len(words) else None
-    return after is not None and after.kind in CONTENT and after.key not in _FREQUENCIES
-
-
-_FREQUENCIES = frozenset(word.key for word in read_words(sorted(vocabulary.FREQUENCIES)))

@@ -1,69 +1,78 @@
-"""Changes of word order that keep a sentence's meaning. Each returns nothing when it does not apply."""
+"""Changes of word order that keep a sentence's meaning."""
 
 import re
-from collections.abc import Callable
 
 from memd.text.comparison import vocabulary
-from memd.text.comparison.words import CONTENT, Word, roots_of
+from memd.text.comparison.words import CONTENT, Word, is_participle, roots_of
 
-_IS = Word("is", "is", "be", "is")
-_THE = Word("the", "the", "article", "the")
-_TIMES = roots_of(vocabulary.FREQUENCIES)
+IS = Word("is", "is", "be", "is")
+_HAS = Word("has", "has", "word", "has")
+_USE = Word("use", "use", "word", "use")
+_LONGEST_REWRITTEN = 30
+_MOST_FORMS = 40
 
-# A sentence is matched by its shape, one letter a word. Any other content word is "n".
+# A sentence is matched by its shape, one letter a word. Beside these, "p" is a participle, "U" is "used",
+# "R" is "required", "n" any other content word, "l" any other preposition and "x" the rest.
+# "N" stands for a noun phrase.
 _LETTERS = {
-    "is": "=",
-    ",": ",",
-    "the": "t",
-    "'s": "t",
-    "its": "t",
-    "my": "t",
-    "our": "t",
-    "a": "a",
-    "an": "a",
+    **dict.fromkeys(roots_of(vocabulary.MANY_VALUED), "m"),
+    **dict.fromkeys(roots_of(vocabulary.FREQUENCIES), "d"),
+    **dict.fromkeys(roots_of(vocabulary.DATES), "D"),
+    **dict.fromkeys(("the", "this", "these", "'s", "its", "their", "my", "our"), "t"),
+    **dict.fromkeys(("a", "an", "all", "every"), "a"),
+    **dict.fromkeys(("in", "on", "at"), "i"),
+    **{"default": "F", "is": "=", ",": ",", "and": "&", "by": "b", "of": "o", "for": "f", "as": "s"},
+    **{"to": "2", "use": "u", "has": "h", "we": "w", "with": "W", "there": "e", "that": "r", "not": "-"},
 }
-_LETTERS |= {"by": "b", "of": "o", "for": "f", "as": "s", "to": "2", "use": "u", "has": "h", "and": "&"}
-_LETTERS |= {"in": "i", "on": "i", "at": "i", "we": "w"}
-_PHRASE = "[tanpw]+"
+# Each is a shape and the new order of its groups. One may build on those above it, never on those below.
+_RULES: list[tuple[str, tuple[int | Word, ...]]] = [
+    ("([lifW2][^,]+),([^,]+)", (2, 1)),  # Before committing, run the tests
+    ("(iD)([^,&]+)", (2, 1)),  # On Sundays the user runs
+    ("(d),?([^,&xd-]+)", (2, 1)),  # By default, caching is enabled
+    ("([^,&xd-]+)(d)([iblfW2][^,&xd-]+)", (1, 3, 2)),  # Backups run nightly at 02:00
+    ("([nmp]+)=([nm]*t[^=,&xl-]+)", (2, IS, 1)),  # Ann is the lead
+    ("(N)=([pU])b(N)([^,&x-]*)", (3, 2, 1, 4)),  # The service is owned by Ann
+    ("(N)=(R)[fb](N)", (3, 2, 1)),  # Two approvals are required for a merge
+    ("(N)=U[fs](N)", (2, IS, 1)),  # Redis is used for caching
+    ("w?u(N)[fs](N)", (2, IS, 1)),  # We use Redis for caching
+    ("w?u(N)f(N)", (2, _USE, 1)),  # Use UTC for timestamps
+    ("([nm])(t[nm]+)(W[^,&x-]+)", (2, IS, 1, 3)),  # Run the tests with pytest
+    ("w(-?[nm])(N)([^,&x-]*)", (2, IS, 1, 3)),  # We hash passwords with argon2
+    ("(N)u(N)[fs](N)", (1, 3, IS, 2)),  # The project uses npm as its package manager
+    ("(N)h(N)o(N)", (1, 2, IS, 3)),  # The API has a timeout of 30 seconds
+    ("(N)[of](N)(=.+)", (2, 1, 3)),  # The formatter for this repo is ruff
+    ("t?(n+)(F)(=.+)", (2, 1, 3)),  # Page size defaults to 50
+    ("(N)=(m)2(n+)", (1, IS, 3, 2)),  # Ann is allergic to peanuts
+    ("(N)ha(n+m)", (1, IS, 2)),  # Ann has a peanut allergy
+    ("e=(N)i(N)", (2, _HAS, 1)),  # There are 4 workers in the pool
+    ("(t?n[nm])(n+)r=(n)", (1, 3, 2)),  # Ann prefers answers that are short
+    ("([^&]+[mu][2i]?)(n)(&)(n)", (1, 4, 3, 2)),  # Ann speaks French and German
+    ("([^,&]+)(in+)(iD)", (1, 3, 2)),  # Standup is at 9:30 on Mondays
+]
+_REWRITES = [(re.compile(shape.replace("N", "[tanmpwDF]+")), order) for shape, order in _RULES]
 
 
-def is_participle(word: Word) -> bool:
-    return word.kind == "word" and (word.text.endswith("ed") or word.text in vocabulary.PARTICIPLES)
+def rewritings(words: list[Word]) -> list[list[Word]]:
+    """The sentence as it is, and in every other order that means the same."""
+    if len(words) > _LONGEST_REWRITTEN:
+        return [words]
+    forms = [(words, _shape(words))]
+    for pattern, order in _REWRITES:
+        for form, shape in forms[:_MOST_FORMS]:
+            if match := pattern.fullmatch(shape):
+                parts = (
+                    form[slice(*match.span(part))] if isinstance(part, int) else [part] for part in order
+                )
+                rewritten = [word for part in parts for word in part]
+                forms.append((rewritten, _shape(rewritten)))
+    return [form for form, _ in forms]
+
+
+def _shape(words: list[Word]) -> str:
+    return "".join(map(_letter, words))
 
 
 def _letter(word: Word) -> str:
-    if word.key in _LETTERS:
-        return "U" if is_participle(word) else _LETTERS[word.key]
-    if word.kind not in CONTENT:
-        return "l" if word.kind == "link" else "x"
-    return "d" if word.root in _TIMES else "p" if is_participle(word) else "n"
-
-
-def _rewrite(shape: str, *order: int | Word) -> Callable[[list[Word]], list[Word]]:
-    """A rewrite that puts the groups of `shape`, and any extra words, in `order`."""
-    pattern = re.compile(shape.replace("N", _PHRASE))
-
-    def apply(words: list[Word]) -> list[Word]:
-        match = pattern.fullmatch("".join(map(_letter, words)))
-        parts = (
-            words[slice(*match.span(part))] if isinstance(part, int) else [part] for part in order if match
-        )
-        return [word for part in parts for word in part]
-
-    return apply
-
-
-REWRITES = [
-    _rewrite("([lif][^,]+),([^,]+)", 2, 1),  # Before committing, run the tests
-    _rewrite("([^,&xd]*)(d),?([^,&xd]+)", 1, 3, 2),  # Backups run nightly at 02:00
-    _rewrite("(N)=([pU])b(N)([^,&x]*)", 3, 2, 1, 4),  # The service is owned by Ann
-    _rewrite("(N)=U[fs](N)", 2, _IS, 1),  # Redis is used for caching
-    _rewrite("w?u(N)[fs](N)", 2, _IS, 1),  # We use Redis for caching
-    _rewrite("(N)u(N)[fs](N)", _THE, 1, 3, _IS, 2),  # The project uses npm as its package manager
-    _rewrite("(N)h(N)o(N)", _THE, 1, 2, _IS, 3),  # The API has a timeout of 30 seconds
-    _rewrite("(N)=(t[^=,&xl]+)", 2, _IS, 1),  # Ann is the lead
-    _rewrite("(N)[of](x?N)(=.+)", 2, 1, 3),  # The formatter for this repo is ruff
-    _rewrite("(N)=(n)2(n+)", 1, _IS, 3, 2),  # Ann is allergic to peanuts
-    _rewrite("(N)ha(nn+)", 1, _IS, 2),  # Ann has a peanut allergy
-    _rewrite("([^,&]+[ni])(i[ta]?n+)(i[ta]?n+)", 1, 3, 2),  # Standup is at 9:30 on Mondays
-]
+    if is_participle(word):
+        return {"use": "U", "requir": "R"}.get(word.key, "p")
+    return _LETTERS.get(word.key) or ("n" if word.kind in CONTENT else "l" if word.kind == "link" else "x")

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from memd.text.comparison.claims import read_claim
 from memd.text.comparison.corrections import find_correction
 from memd.text.comparison.paraphrases import is_paraphrase
-from memd.text.comparison.words import read_words, split
+from memd.text.comparison.words import CONTENT, Word, read_words, split
 
 
 class Verdict(NamedTuple):
@@ -19,8 +19,15 @@ def compare(old: str, new: str) -> Verdict:
     if old_tokens == new_tokens:
         return Verdict("same", "the words are the same")
     old_words, new_words = read_words(old_tokens), read_words(new_tokens)
+    if _are_unrelated(old_words, new_words):
+        return Verdict("distinct", "they are about different things")
     if is_paraphrase(old_words, new_words):
         return Verdict("same", "only the wording differs")
     if reason := find_correction(read_claim(old_words), read_claim(new_words)):
         return Verdict("changed", reason)
     return Verdict("distinct", "both can hold")
+
+
+def _are_unrelated(old: list[Word], new: list[Word]) -> bool:
+    """A quick way out for most neighbours."""
+    return {word.root for word in old if word.kind in CONTENT}.isdisjoint(word.root for word in new)
