@@ -99,15 +99,25 @@ NEAR_MISSES = [
     ("The user works in the US", "The user works in us"),
     ("Ann is paid by Bob", "Ann pays Bob"),
     ("Deploy before testing", "Before deploying, test"),
+    ("Ann gets a manager", "Ann is a manager"),
+    ("It shipped in time", "It shipped on time"),
+    ("Ann is on call", "Ann is in a call"),
+    ("Ann is a lead", "Ann is the lead"),
+    ("The office closes on Friday", "The office is closed on Friday"),
+    ("The user likes to fish", "The user likes fish"),
+    ("Talk to Ann through Bob", "Talk to Ann with Bob"),
+    ("Never deployed to prod", "Not deployed to prod"),
+    ("Requires numpy>=1.2", "Requires numpy>1.2"),
+    ("会议在周一", "会议在每周一"),
 ]
 
 
-def read_pairs(name):
+def read_pairs(name: str) -> list[dict[str, str]]:
     return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").splitlines()]
 
 
 @pytest.mark.parametrize("name", ["write-pairs.jsonl", "more-write-pairs.jsonl"])
-def test_labelled_pairs_meet_the_targets(name):
+def test_labelled_pairs_meet_the_targets(name: str) -> None:
     pairs = read_pairs(name)
     totals = Counter(pair["label"] for pair in pairs)
     found = Counter((pair["label"], compare(pair["first"], pair["second"]).relation) for pair in pairs)
@@ -118,7 +128,7 @@ def test_labelled_pairs_meet_the_targets(name):
 
 
 @pytest.mark.parametrize(("one", "other"), NEAR_MISSES)
-def test_near_misses_are_never_merged(one, other):
+def test_near_misses_are_never_merged(one: str, other: str) -> None:
     assert compare(one, other).relation != "same"
     assert compare(other, one).relation != "same"
 
@@ -138,27 +148,25 @@ def test_near_misses_are_never_merged(one, other):
         ("The sky is blue", "Deploys need approval", "distinct", "they are about different things"),
     ],
 )
-def test_verdict_and_reason(old, new, relation, reason):
+def test_verdict_and_reason(old: str, new: str, relation: str, reason: str) -> None:
     assert compare(old, new) == (relation, reason)
 
 
-def test_unrelated_memories_are_rarely_disputed():
+def test_unrelated_memories_are_rarely_disputed() -> None:
     texts = [pair["first"] for pair in read_pairs("more-write-pairs.jsonl")][::9]
     relations = Counter(compare(old, new).relation for old in texts for new in texts if old != new)
     assert relations["changed"] <= 0.01 * relations.total()
 
 
-def test_threads_get_the_same_answers():
+def test_threads_get_the_same_answers() -> None:
     pairs = read_pairs("more-write-pairs.jsonl")
     olds, news = [pair["first"] for pair in pairs], [pair["second"] for pair in pairs]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(compare, olds, news)) == list(map(compare, olds, news))
 
 
-@pytest.mark.parametrize(
-    "piece", ["a", "1,", "`", "'", "x-", "is ", "a of ", "moved to ", "用", "\ud800", "9"]
-)
-def test_long_odd_text_is_quick(piece):
+@pytest.mark.parametrize("piece", ["a", "1,", "`", "'", "x-", "is ", "a of ", "moved to ", "用", "\ud800", "9"])
+def test_long_odd_text_is_quick(piece: str) -> None:
     text = piece * (2000 // len(piece))
     started = time.process_time()
     compare(f"port {text} 1", f"port {text} 2")
@@ -196,6 +204,6 @@ TEXTS = st.text() | st.lists(st.sampled_from(KNOWN_WORDS) | st.sampled_from(COMM
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(TEXTS, TEXTS, TEXTS)
-def test_any_text_gets_a_verdict_and_equals_itself(start, one, other):
+def test_any_text_gets_a_verdict_and_equals_itself(start: str, one: str, other: str) -> None:
     assert compare(f"{start} {one}", f"{start} {other}").relation in ("same", "changed", "distinct")
     assert compare(one, one).relation == "same"

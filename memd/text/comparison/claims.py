@@ -11,6 +11,7 @@ LIGHT = roots_of(vocabulary.LIGHT_VERBS) | PRONOUNS
 _VERBS = roots_of(vocabulary.VERBS)
 _CHANGE_VERBS = roots_of(vocabulary.CHANGE_VERBS)
 _ENDING_VERBS = roots_of(vocabulary.ENDING_VERBS)
+_ROLES = roots_of(vocabulary.ROLES)
 _CLAUSE_STARTS = frozenset({"that", "which", "when", "if", "unless", "because", "while", "before", "after"})
 _AUXILIARIES = frozenset({"be", "modal", "past", "not", "update"})
 _BEFORE_VERB = _AUXILIARIES | {"other"}
@@ -79,12 +80,26 @@ def read_claim(words: list[Word]) -> Claim:
 def _role_first(words: list[Word]) -> list[Word]:
     """Read "Ann is the lead" as "the lead is Ann": "the" says that there is only one."""
     keys = [word.key for word in words[:7]]
-    if "is" in keys[1:3] and words[0].kind in CONTENT and words[0].key not in PRONOUNS:
+    name_end = 4 if words and words[0].kind == "han" else 3
+    if "is" in keys[1:name_end] and words[0].kind in CONTENT and words[0].key not in PRONOUNS:
         verb = keys.index("is")
         role = verb + 1 + (keys[verb + 1 : verb + 2] == ["now"])
-        if not {"the", "our", "my"}.isdisjoint(keys[role : role + 1]) or keys[role + 1 : role + 2] == ["'s"]:
+        is_definite = keys[role : role + 1] in (["the"], ["our"], ["my"]) or "'s" in keys[role + 1 : role + 2]
+        if is_definite or (words[-1].key in _ROLES and {"a", "an"}.isdisjoint(keys)):
             return words[role:] + words[verb:role] + words[:verb]
     return words
+
+
+def in_active_voice(words: list[Word]) -> list[Word] | None:
+    """Read "the API is owned by Ann" as "Ann owns the API"; None if the text is not such a passive."""
+    keys = [word.key for word in words]
+    if "is" not in keys or "by" not in keys:
+        return None
+    verb, by = keys.index("is"), keys.index("by")
+    if not (verb + 1 < by <= verb + 3 and is_participle(words[by - 1])):
+        return None
+    present = words[by - 1]._replace(text=words[by - 1].key + "s")
+    return [*words[by + 1 :], *words[verb + 1 : by - 1], present, *words[:verb]]
 
 
 def _is_past(word: Word) -> bool:

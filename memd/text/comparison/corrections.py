@@ -3,9 +3,10 @@
 from memd.text.comparison import vocabulary
 from memd.text.comparison.claims import LIGHT, PRONOUNS, Claim
 from memd.text.comparison.values import other_value
-from memd.text.comparison.words import roots_of
+from memd.text.comparison.words import Word, roots_of
 
 _MANY_VALUED = roots_of(vocabulary.MANY_VALUED)
+_TIMES = roots_of(vocabulary.DATES | vocabulary.MONTHS | {"noon", "midnight"})
 _SIDES = [roots_of(side) for side in vocabulary.OPPOSITES]
 _OPPOSITES = list(zip(_SIDES[::2], _SIDES[1::2], strict=True))
 _NEGATING_PREFIXES = ("un", "in", "dis", "non-", "a")
@@ -19,6 +20,8 @@ def find_correction(old: Claim, new: Claim) -> str | None:
         return "one replaces the other"
     if not shared:
         return None
+    if _detail_differs(old, new):
+        return "a detail differs"
     opposites = _opposites(gone, added)
     gone, added = gone - opposites - LIGHT, added - opposites - LIGHT
     if _subjects_differ(old, new, gone, added):
@@ -32,6 +35,30 @@ def find_correction(old: Claim, new: Claim) -> str | None:
     if not gone and not added:
         return "the roles are swapped" if _roles_swapped(old, new) else None
     return other_value(old, new, gone, added) if gone and added else None
+
+
+def _differences(old: Claim, new: Claim) -> list[tuple[int, Word, Word]]:
+    """Where two texts of the same length differ, word for word."""
+    if len(old.words) != len(new.words):
+        return []
+    pairs = enumerate(zip(old.words, new.words, strict=True))
+    return [(at, one, other) for at, (one, other) in pairs if one.key != other.key]
+
+
+def _detail_differs(old: Claim, new: Claim) -> bool:
+    """Whether all that differs is one small word that sets the terms, or the case of a value."""
+    differences = _differences(old, new)
+    if len(differences) != 1:
+        return False
+    at, one, other = differences[0]
+    if one.kind == other.kind == "link":
+        following = old.words[at + 1 : at + 2]  # "By Friday" and "on Friday"
+        is_measure = any(word.kind == "number" or word.root in _TIMES for word in following)
+        if is_measure and not {one.key, other.key} <= {"in", "on", "at"}:
+            return True
+    if "code" in (one.kind, other.kind) and one.key.lower() == other.key.lower():
+        return at > old.verb
+    return any({one.key, other.key} <= row for row in vocabulary.CONTRASTS)
 
 
 def _opposites(gone: set[str], added: set[str]) -> set[str]:
@@ -82,6 +109,12 @@ def _roles_swapped(old: Claim, new: Claim) -> bool:
     old_numbers, new_numbers = ([word.root for word in c.words if word.kind == "number"] for c in (old, new))
     if old_numbers != new_numbers and [word.kind for word in old.words] == [word.kind for word in new.words]:
         return all(a.root == b.root or a.kind == "number" for a, b in zip(old.words, new.words, strict=True))
+    if len(differences := _differences(old, new)) == 2:
+        (start, first, _), (end, second, _) = differences
+        is_list = any(word.kind == "joint" or word.key == "or" for word in old.words[start:end])
+        is_many_valued = any(word.root in _MANY_VALUED for word in old.verb_group)
+        if end - start > 1 and first.kind == second.kind and not is_list and not is_many_valued:
+            return True
     pivots = set(vocabulary.ORDERING_WORDS)
     verbs = [word.root for word in old.verb_group]
     if verbs == [word.root for word in new.verb_group] and _MANY_VALUED.isdisjoint(verbs):

@@ -5,6 +5,7 @@ its meaning, and the two are the same if any of their forms match word for word.
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from memd.text.comparison import vocabulary
 from memd.text.comparison.rewrites import IS, rewritings
@@ -14,6 +15,7 @@ _DISPENSABLE = frozenset({"use", "has", "we", "live"})  # Some forms drop these.
 _PLACES = frozenset({"in", "on", "at"})
 _EDGE = Word("", "", "other", "")
 _DATES = roots_of(vocabulary.DATES)
+_VENUES = roots_of(vocabulary.VENUES)
 _VERBS = roots_of(vocabulary.VERBS)
 _TOOL_VERBS = roots_of(vocabulary.TOOL_VERBS)
 _VOICELESS_VERBS = roots_of(vocabulary.VOICELESS_VERBS)
@@ -27,6 +29,8 @@ def is_paraphrase(old: list[Word], new: list[Word]) -> bool:
     if _is_foreign(old) or _is_foreign(new):
         spellings = [[words[0].text.lower(), *(word.text for word in words[1:])] for words in (old, new)]
         return spellings[0] == spellings[1]
+    if _after_is(old, "the") & _after_is(new, "a", "an") or _after_is(new, "the") & _after_is(old, "a", "an"):
+        return False  # "Ann is a lead" is not "Ann is the lead".
     if not (_spelling_agrees(old, new) and _spelling_agrees(new, old)):
         return False
     return not set(_forms(old)).isdisjoint(_forms(new))
@@ -47,8 +51,7 @@ def _unhyphenated(words: list[Word]) -> list[Word]:
 
 def _is_foreign(words: list[Word]) -> bool:
     return any(
-        word.text.lower() in vocabulary.FOREIGN or (word.kind == "word" and not word.text.isascii())
-        for word in words
+        word.text.lower() in vocabulary.FOREIGN or (word.kind == "word" and not word.text.isascii()) for word in words
     )
 
 
@@ -67,6 +70,11 @@ def _past_verbs(words: list[Word]) -> set[str]:
             if not (is_passive or before == "article" or (before == "joint" and has_is)):
                 past.add(word.key)
     return past
+
+
+def _after_is(words: list[Word], *articles: str) -> set[str]:
+    triples = zip(words, words[1:], words[2:], strict=False)
+    return {noun.key for verb, article, noun in triples if verb.key == "is" and article.key in articles}
 
 
 def _spelling_agrees(one: list[Word], other: list[Word]) -> bool:
@@ -97,29 +105,38 @@ def _forms(words: list[Word]) -> Iterator[tuple[str, ...]]:
         yield tuple("and" if key == "," else key for key in keys)
 
 
+def _is_venue(words: list[Word]) -> bool:
+    phrase = takewhile(lambda word: word.kind in ("article", "word", "name", "code"), words)
+    return any(word.kind in ("name", "code") or word.root in _VENUES for word in phrase)
+
+
 def _keys(words: list[Word]) -> Iterator[str]:
     """The keys that carry meaning, with interchangeable prepositions made equal."""
-    for before, word, after in zip([_EDGE, *words], words, [*words[1:], _EDGE], strict=False):
+    for at, (before, word, after) in enumerate(zip([_EDGE, *words], words, [*words[1:], _EDGE], strict=False)):
         if word.kind == "article" and after.kind in CONTENT and after.key not in ("few", "littl"):
             continue
         if word.key == "of" and before.kind == "code" and before.root in ("KB", "MB", "GB", "TB"):
             continue
         if word.key == "is" and after.key in _VOICELESS_VERBS:
             continue
-        if (word.key in _PLACES and after.root in _DATES) or (before.key, word.key, after.kind) == (
-            "is",
-            "at",
-            "code",
-        ):
+        if word.key in _PLACES and after.root in _DATES:
+            continue
+        if (before.key, word.key, after.kind) == ("is", "at", "code"):
             continue
         if word.key == "," and before.kind == "not":
             yield "."  # "No, use tabs" is not "no use tabs".
-        elif word.key in _PLACES and after.kind not in ("number", "link") and before.root != "work":
-            yield "in" if after is not _EDGE else word.key
+        elif word.key in _PLACES and before.root != "work" and _is_venue(words[at + 1 : at + 5]):
+            yield "in"
+        elif before.key in ("like", "love", "hate", "prefer") and word.text.endswith("ing"):
+            yield from ("to", word.key)  # "Likes fishing" is "likes to fish", not "likes fish".
         elif word.key == "every" and after.kind != "number" and after.root not in _DATES:
             yield "all"
-        elif word.key == "with" and before.root in _TOOL_VERBS:
-            yield "in"
+        elif word.key == "with" or (word.key == "via" and is_participle(before)):
+            yield "in" if before.root in _TOOL_VERBS else "with"
+        elif word.key == "never" and before is _EDGE and not is_participle(after):
+            yield "not"  # As commands, "never" and "do not" agree.
+        elif word.key == "run" and after.kind == "name":
+            yield word.key  # "Is running Postgres"
         elif before.key == "is" and word.text.endswith("ing"):
             yield word.text  # "Is blocking" is not "is blocked".
         else:

@@ -23,9 +23,7 @@ def other_value(old: Claim, new: Claim, gone: set[str], added: set[str]) -> str 
         return "a number differs" if _numbers_clash(old, new, gone, added) else None
     if old.is_negated or (_is_many_valued(old, gone) and not new.change) or _is_many_valued(new, added):
         return None
-    old_families, new_families = (
-        {_FAMILY[root] for root in roots & _FAMILY.keys()} for roots in (gone, added)
-    )
+    old_families, new_families = ({_FAMILY[root] for root in roots & _FAMILY.keys()} for roots in (gone, added))
     if old_families & new_families:
         is_reworded = new.is_update or _slots(old, gone) == 1 or _slots(new, added) == 1
         return "a value differs" if is_reworded or old_families == new_families else None
@@ -59,9 +57,7 @@ def _numbers(claim: Claim, roots: set[str]) -> set[str]:
 
 def _numbers_clash(old: Claim, new: Claim, gone: set[str], added: set[str]) -> bool:
     old_numbers, new_numbers = _numbers(old, gone), _numbers(new, added)
-    if any(
-        old.roots[root] and old.words[old.roots[root] - 1].root in _NUMBERED_ITEMS for root in old_numbers
-    ):
+    if any(old.roots[root] and old.words[old.roots[root] - 1].root in _NUMBERED_ITEMS for root in old_numbers):
         return False
     shared = old.roots.keys() - gone - LIGHT
     if gone == old_numbers or added == new_numbers:
@@ -93,12 +89,10 @@ def _is_many_valued(claim: Claim, roots: set[str]) -> bool:
     first = _first(claim, roots)
     is_passive = any(map(is_participle, claim.verb_group))
     if (first and claim.words[first - 1].kind == "number") or (
-        is_passive and claim.link_before(first) in ("by", "with")
+        is_passive and claim.link_before(first) in ("by", "with", "via")
     ):
         return False  # A unit, the one who does it, or the tool.
-    return any(
-        (word.root in _MANY_VALUED and word.kind == "word") or word.key == "can" for word in claim.verb_group
-    )
+    return any((word.root in _MANY_VALUED and word.kind == "word") or word.key == "can" for word in claim.verb_group)
 
 
 def _own_verb(claim: Claim, roots: set[str]) -> bool:
@@ -118,9 +112,7 @@ def _updates_same_attribute(old: Claim, new: Claim, gone: set[str], added: set[s
     verb = old.verb_group[-1].root if old.verb_group else ""
     if new.change:
         return verb in (("live", "in") if new.change in ("move", "reloc") else ("use", "prefer"))
-    return [word.root for word in old.verb_group] == [
-        word.root for word in new.verb_group if word.key != "now"
-    ]
+    return [word.root for word in old.verb_group] == [word.root for word in new.verb_group if word.key != "now"]
 
 
 def _fill_same_slot(old: Claim, new: Claim, gone: set[str], added: set[str]) -> bool:
@@ -128,7 +120,7 @@ def _fill_same_slot(old: Claim, new: Claim, gone: set[str], added: set[str]) -> 
     if _own_verb(old, gone) or _own_verb(new, added):
         return False  # "Logs are rotated" and "logs are encrypted" are two attributes.
     links = {old.link_before(old_at), new.link_before(new_at)}
-    if len(links) > 1 and not links <= {"in", "on", "at", "with", "by"}:
+    if len(links) > 1 and not links <= {"in", "on", "at", "with", "by", "via"}:
         return False
     old_word, new_word = old.words[old_at], new.words[new_at]
     is_like_for_like = (old_word.kind == "word") == (new_word.kind == "word")

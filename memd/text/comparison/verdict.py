@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from memd.text.comparison.claims import read_claim
+from memd.text.comparison.claims import in_active_voice, read_claim
 from memd.text.comparison.corrections import find_correction
 from memd.text.comparison.paraphrases import is_paraphrase
 from memd.text.comparison.words import CONTENT, Word, read_words, split
@@ -23,6 +23,9 @@ def compare(old: str, new: str) -> Verdict:
         return Verdict("distinct", "they are about different things")
     if is_paraphrase(old_words, new_words):
         return Verdict("same", "only the wording differs")
+    old_active, new_active = in_active_voice(old_words), in_active_voice(new_words)
+    if bool(old_active) != bool(new_active):
+        old_words, new_words = old_active or old_words, new_active or new_words
     if reason := find_correction(read_claim(old_words), read_claim(new_words)):
         return Verdict("changed", reason)
     return Verdict("distinct", "both can hold")

@@ -20,14 +20,14 @@ GRAMMAR = {
     "article": "the a an its this these 's",
     "be": "is be been",
     "link": "in on at with by for of to from as into per over under before after than during until since"
-    " about between within without when if unless because while except instead-of",
+    " about between within without when if unless because while except via instead-of",
     "not": "not never no",
     "modal": "must should can may might could would will",
     "past": "was had did formerly",
     "update": "now switched",
     "joint": "and , but",
     "other": "or all every each some any only always usually often sometimes also too very it they them"
-    " their that those there both either which so then still just again ( ) ?",
+    " their that those there both either which so then still just again every-other rarely ( ) ?",
 }
 PRONOUNS = _words("i we user team my our he she his her you project repo codebase")
 SCOPING_LINKS = _words("for when if during unless while")
@@ -35,15 +35,15 @@ ORDERING_WORDS = _words("over than before after to into instead-of then")
 
 # Wordings that can stand for each other in any sentence.
 WORDINGS = _table("""
-    is = are, get, gets, :, is set to, are set to, is configured as, equals; was = were; has = have;
+    is = are, :, is set to, are set to, is configured as, equals; was = were; has = have;
     i is = i am; use = is using, are using; and = as well as; has been = 's been; favorite = preferred;
     that is = to be; = please, note that, remember that, remember to, make sure to, be sure to, currently;
-    not = do not, does not; can not = cannot; i = me; with = using, via, through; when = whenever;
+    not = do not, does not; can not = cannot; i = me; with = using; via = through; when = whenever;
     must = has to, have to, is required to, are required to; should = ought to; every = each;
     lives in = resides in, is based in, is living in; before = before you; after = after you;
     is = is held, are held, takes place, take place, happens, happen, occurs, can be found, works as;
     prefers = prefers to use, prefer to use, prefers using, prefer using, 's preference is,
-    has a preference for; hates = can not stand; likes = likes to, like to, is a fan of;
+    has a preference for; hates = can not stand; likes = is a fan of;
     port is = listens on port, listen on port, runs on port, run on port, uses port, is on port,
     is listening on port, is running on port; name is = is called, is named; is called by = is called by;
     is called from = is called from; is called on = is called on;
@@ -63,15 +63,23 @@ WORDINGS = _table("""
     timeout is = times out after, time out after; percent = %; also = as well; 0 = zero; 1 = one, a single;
     2 = two; 3 = three; 4 = four; 5 = five; 6 = six; 7 = seven; 8 = eight; 9 = nine; 10 = ten; 11 = eleven;
     12 = twelve; 15 = fifteen; 20 = twenty; 30 = thirty; 40 = forty; 50 = fifty; 60 = sixty; 90 = ninety;
-    2 times = twice
+    2 times = twice; every-other = every other;
+    works at = is working at, is working for; works on = is working on; yearly = annually, every year
 """)
+WORDINGS["="] = "is"
+_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday weekday weekend"
+WORDINGS |= {
+    wording.format(day.lower()): f"every {day}"
+    for day in _DAYS.split()
+    for wording in ("on {}s", "every {}", "each {}")
+}
 SYNONYMS = _table("""
     keep = retain, kept; require = need; like = enjoy; folder = directory, dir; repo = repository;
     config = configuration; database = db; app = application; doc = documentation; production = prod;
     max = maximum; minimum = min; start = begin; allergy = allergic; write = written; build = built;
     send = sent; lead = led; hold = held; show = shown; concise = brief, succinct; answer = response, reply;
     favorite = favourite; color = colour; postgres = postgresql; kubernetes = k8s; environment = env;
-    allow = permit; js = javascript; email = e-mail; store = save; fix = resolve; quick = fast;
+    allow = permit; js = javascript; email = e-mail; fix = resolve; quick = fast;
     deploy = deployment; auth = authentication; indent = indentation; buy = purchase; child = kid, children
 """)
 SECONDS = {
@@ -88,16 +96,19 @@ SECONDS = {
 IRREGULAR_PAST = _words("went met bought sold took gave made wrote ran saw ate broke left won spoke")
 PARTICIPLES = _words("written built kept sent run set done made held paid driven taken given shown read led")
 # "Backups run" and "backups are run" agree; "Ann bills" and "Ann is billed" do not.
-VOICELESS_VERBS = _words("run start deploy build reset rotate refresh update expire open close ship restart")
+VOICELESS_VERBS = _words("run start deploy build reset rotate refresh update expire ship restart")
 # After these, "in" and "with" both name the tool.
 TOOL_VERBS = _words("manage build write track define implement configure")
+# "In", "on" and "at" agree before these and before names; "in time" and "on time" do not.
+VENUES = _words("""
+    server host cluster cloud branch repo folder file path database production staging ci environment team
+    project platform channel wiki office company university school root page container machine postgres
+""")
 # "Is stored in" says no more than "is in".
 PLACING = _words("stored kept located found saved defined")
 FREQUENCIES = _words("daily nightly weekly hourly monthly quarterly yearly annually by-default")
-DATES = _words("""
-    monday tuesday wednesday thursday friday saturday sunday january february march april june july august
-    september october november december weekday weekend morning afternoon evening night day week month year
-""")
+MONTHS = _words("january february march april may june july august september october november december")
+DATES = MONTHS - {"may"} | _words(f"{_DAYS.lower()} morning afternoon evening night day week month year")
 
 # Verbs that take many objects at once, so another object corrects nothing.
 MANY_VALUED = _words("""
@@ -125,6 +136,14 @@ NUMBERED_ITEMS = _words("""
     sprint phase option tip number order invoice message event question 第
 """)
 
+# Held by one person at a time.
+ROLES = _words("lead owner manager maintainer head captain ceo cto")
+# Put one word of a row for another and the rule, the deadline or the amount is a different one.
+CONTRASTS = _rows("""
+    must should can may; and or; is was; has had; all some; over under; always usually often sometimes rarely;
+    every every-other
+""")
+
 # Rows come in pairs: any word of one contradicts any word of the other.
 OPPOSITES = _rows("""
     enable on active; disable off inactive; allow; forbid forbidden prohibit block deny ban; like love;
@@ -132,7 +151,8 @@ OPPOSITES = _rows("""
     pass succeed work; fail broken; include; exclude; accept approve; reject; before; after; use prefer;
     avoid; show visible; hide hidden; up; down; online; offline; run; skip; parallel concurrently;
     sequentially serially; stable reliable; flaky unstable; concise short terse;
-    verbose long detailed thorough
+    verbose long detailed thorough; above more greater least > >=; below less fewer max < <=; 前; 后;
+    ascending; descending; sync synchronous; async; manual manually; automatic automatically
 """)
 
 # Alternatives to each other. They settle cases such as "uses X", where the sentence names no attribute.
@@ -178,5 +198,12 @@ CHINESE = _table("""
     enabled = 开启, 启用, 打开; disabled = 关闭, 禁用; allergy = 过敏; keep = 保留; deploy = 部署;
     default = 默认; app = 应用; fee = 费用; level = 级别; validity = 有效期; minutes = 分钟; hours = 小时;
     daily = 每天; maintain = 负责; fix = 修复; add = 新增; visited = 去过; 1 = 一; 2 = 两, 二; 3 = 三;
-    4 = 四; 5 = 五; 6 = 六; 7 = 七; 8 = 八; 9 = 九
+    4 = 四; 5 = 五; 6 = 六; 7 = 七; 8 = 八; 9 = 九; frontend = 前端; backend = 后端; 's lead = 负责人, 的负责人;
+    every = 每; monday = 周一, 星期一; tuesday = 周二, 星期二; wednesday = 周三, 星期三;
+    thursday = 周四, 星期四; friday = 周五, 星期五; saturday = 周六, 星期六; sunday = 周日, 星期日, 星期天
 """)
+CHINESE |= {
+    f"{tens}十{units}".replace(" ", ""): f"{ten}{unit}"
+    for ten, tens in enumerate(" 二三四五六七八九", 1)
+    for unit, units in enumerate(" 一二三四五六七八九")
+}

@@ -21,15 +21,15 @@ CONTENT = frozenset({"word", "name", "code", "number", "han"})
 
 _HAN = "\u3040-\u30ff\u3400-\u9fff"
 _CHINESE_WORD = "|".join(sorted(vocabulary.CHINESE, key=len, reverse=True))
-_TOKEN = re.compile(
-    rf'`[^`]{{1,200}}`|(?:[^\s,;()"“”`、。！？：，；{_HAN}]+|(?<=\d),(?=\d))+|{_CHINESE_WORD}|[^\s"“”]'
-)
+_TOKEN = re.compile(rf'`[^`]{{1,200}}`|(?:[^\s,;()"“”`、。！？：，；{_HAN}]+|(?<=\d),(?=\d))+|{_CHINESE_WORD}|[^\s"“”]')
 _QUOTED_WORD = re.compile(r"""["“'](?<!\w.)([a-z]+)["”'](?!\w)""")
 _PUNCTUATION = dict.fromkeys(",;、。，；！", ",") | {"：": ":", "？": "?"}
 _CONTRACTION = re.compile(r"(?<=[a-zA-Z])(n't|'s|'m|'re|'ve|'ll)$|(?<=s)'$")
 _EXPANSIONS = {"n't": "not", "'m": "am", "'re": "are", "'ve": "have", "'ll": "will", "'s": "'s", "'": "'s"}
 _CLIPPED = {"ca": "can", "wo": "will"}
 _AMOUNT = re.compile(r"(\d[\d.:]*)-?([a-zA-Z]+|%)")
+_REQUIREMENT = re.compile(r"([a-zA-Z][\w-]*)?([<>=~!]=|[<>])(\d[\d.]*)")
+_ORDINAL = re.compile(r"(\d\d?)(?:st|nd|rd|th)")
 _NUMBER = re.compile(r"[-+$€£¥v]?\d[\d.,:/-]*\+?")
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2}(,\d{3})+")
 _INFLECTION = re.compile(r"(?:ing|ed|es|s|e)$")
@@ -59,10 +59,7 @@ def _key_and_root(lower: str) -> tuple[str, str]:
 
 
 _SYNONYMS = {
-    _key_and_root(word)[0]: _stem(usual)
-    for pair in vocabulary.SYNONYMS.items()
-    for usual in pair[1:]
-    for word in pair
+    _key_and_root(word)[0]: _stem(usual) for pair in vocabulary.SYNONYMS.items() for usual in pair[1:] for word in pair
 }
 
 
@@ -120,11 +117,21 @@ def _is_count(word: Word) -> bool:
 def _expand(tokens: list[str]) -> list[str]:
     """Open up contractions and amounts, and put known Chinese words into English."""
     expanded: list[str] = []
-    for token in tokens:
+    if tokens[1:2] in ([":"], [","]) and tokens[0].lower() in ("note", "fyi", "remember", "reminder"):
+        tokens = tokens[2:]
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
         if token[0] == token[-1] == "'" and len(token) > 2:
             token = token[1:-1]
         if token in vocabulary.CHINESE:
             expanded += vocabulary.CHINESE[token].split()
+        elif token[0] == "`" and " " in token.strip("` "):
+            expanded += [f"`{part}`" for part in token[1:-1].split()]
+        elif token in ("get", "gets") and following.endswith(("ed", *vocabulary.PARTICIPLES)):
+            expanded.append("is")  # "Gets deployed", but not "gets a manager".
+        elif requirement := _REQUIREMENT.fullmatch(token):
+            expanded += filter(None, requirement.groups())
+        elif (day := _ORDINAL.fullmatch(token)) and expanded and expanded[-1].lower() in vocabulary.MONTHS:
+            expanded.append(day[1])
         elif "'" in token and (ending := _CONTRACTION.search(token)):
             start = token[: ending.start()]
             expanded += [_CLIPPED.get(start.lower(), start), _EXPANSIONS[ending[0]]]
