@@ -1,0 +1,109 @@
+"""Commands for memories that contradict each other."""
+
+from typing import get_args
+
+import click
+
+from memd.cli import options, output
+from memd.cli.output import local_time, preview, say, short
+from memd.cli.session import call, full_id
+from memd.records import GLOBAL_SCOPE, ConflictState, Decision, Json
+
+_EFFECTS = {
+    "update": "{new} supersedes {old}.",
+    "append": "Both {old} and {new} stay.",
+    "reject": "{new} is in the trash, and {old} stays.",
+}
+
+
+@click.command()
+@options.searched_scope_options
+@click.option("--state", type=click.Choice([*get_args(ConflictState), "all"]), default="pending", help="Which ones.")
+@click.option("--report", is_flag=True, help="Count the conflicts of all scopes by decision and agent instead.")
+@click.option("--since", metavar="TIME", help="With --report: only since then.")
+@options.as_option
+@options.json_option
+def conflicts(
+    scope: str | None,
+    is_global: bool,
+    all_scopes: bool,
+    state: str,
+    report: bool,
+    since: str | None,
+    as_agent: str | None,
+    as_json: bool,
+) -> None:
+    """List the pairs of memories that contradict each other.
+
+    Inside a repository, this lists those of its scope and the global one.
+    """
+    if since and not report:
+        raise click.UsageError("--since goes with --report.")
+    if report:
+        result = call("conflict.report", as_agent, since=since)
+    else:
+        searched = options.searched_scope(scope, is_global, all_scopes)
+        result = call("conflict.list", as_agent, scope=searched, state=state)
+        if scope is None and searched not in (None, GLOBAL_SCOPE):
+            result["conflicts"] += call("conflict.list", as_agent, scope=GLOBAL_SCOPE, state=state)["conflicts"]
+    if as_json:
+        output.print_json(result)
+    elif report:
+        _print_report(result)
+    else:
+        _print_conflicts(result["conflicts"], state)
+
+
+@click.command()
+@click.argument("id")
+@click.argument("decision", type=click.Choice(get_args(Decision)))
+@click.option("--rationale", "--reason", help="Why.")
+@options.as_option
+@options.json_option
+def resolve(id: str, decision: str, rationale: str | None, as_agent: str | None, as_json: bool) -> None:
+    """Settle a conflict.
+
+    \b
+    update  the new memory supersedes the old
+    append  both stay
+    reject  the new memory goes to the trash
+    """
+    result = call("conflict.resolve", as_agent, id=full_id(id), decision=decision, rationale=rationale)
+    if as_json:
+        output.print_json(result)
+    else:
+        say(_EFFECTS[decision].format(**{side: short(result["conflict"][side]["id"]) for side in ("old", "new")}))
+
+
+def _print_conflicts(found: list[Json], state: str) -> None:
+    for conflict in found:
+        ending = conflict["state"]
+        if conflict["decision"]:
+            ending = f"{conflict['decision']} by {conflict['resolved_by']}"
+            ending += f": {preview(conflict['rationale'])}" if conflict["rationale"] else ""
+        say(f"Conflict {short(conflict['id'])}: {conflict['reason']} ({ending})")
+        sides = ((side, conflict[side]) for side in ("old", "new"))
+        rows = [
+            (
+                f"  {side}",
+                short(m["id"]),
+                local_time(m["created_at"], "%Y-%m-%d"),
+                m["agent"],
+                preview(m["content"]),
+            )
+            for side, m in sides
+        ]
+        output.print_table(("", "id", "", "", ""), rows, header=False)
+        say("")
+    if not found:
+        say("No conflicts." if state == "all" else f"No {state} conflicts.")
+    elif state == "pending":
+        say("Settle one with: memd resolve ID update|append|reject")
+
+
+def _print_report(report: Json) -> None:
+    say(f"{report['pending']} pending, {report['resolved']} resolved, {report['obsolete']} obsolete.")
+    if report["resolved"]:
+        decisions = get_args(Decision)
+        rows = [*report["by_agent"].items(), ("(all)", report["by_decision"])]
+        output.print_table(("agent", *decisions), [(agent, *map(counts.get, decisions)) for agent, counts in rows])

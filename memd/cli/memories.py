@@ -1,0 +1,174 @@
+"""Commands that store, find and change memories."""
+
+import sys
+from typing import Any
+
+import click
+
+from memd.cli import options, output
+from memd.cli.output import preview, say, short
+from memd.cli.session import call, call_exactly, full_id
+from memd.records import GLOBAL_SCOPE, Json
+
+_OUTCOMES = {
+    "created": "Remembered as {id}.",
+    "conflict": "Remembered as {id}.",
+    "duplicate": "Already known as {id}.",
+    "merged": "Merged into {id}, which said the same in other words.",
+}
+
+
+@click.command()
+@click.argument("text")
+@options.scope_options
+@options.field_options
+@click.option("--no-dedup", is_flag=True, help="Store it without looking for repeats or conflicts.")
+@options.as_option
+@options.json_option
+def remember(
+    text: str,
+    scope: str | None,
+    is_global: bool,
+    no_dedup: bool,
+    as_agent: str | None,
+    as_json: bool,
+    **fields: Any,
+) -> None:
+    """Store a memory.
+
+    With - as TEXT, it is read from standard input.
+    """
+    named = options.named_scope(scope, is_global)
+    scope = options.current_scope() if named is None else named
+    content = options.text_or_stdin(text)
+    result = call("memory.store", as_agent, content=content, scope=scope, dedup=not no_dedup, **_changes(fields))
+    if as_json:
+        return output.print_json(result)
+    say(_OUTCOMES[result["outcome"]].format(id=short(result["memory"]["id"])))
+    if conflict := result.get("conflict"):
+        other = call("memory.get", as_agent, id=conflict["with"])["memory"]
+        say(f"It conflicts with {short(other['id'])} ({conflict['reason']}): {preview(other['content'])}")
+        say(f"Settle it with: memd resolve {short(conflict['id'])} update|append|reject")
+    return None
+
+
+@click.command()
+@click.argument("query")
+@options.searched_scope_options
+@options.filter_options
+@click.option("--limit", "-n", type=click.IntRange(1), default=5, show_default=True, help="The most results.")
+@click.option("--vector-weight", type=options.SHARE, help="From 0, keywords only, to 1, meaning only.")
+@click.option("--min-score", type=options.SHARE, help="The lowest score to show. 0 shows weak matches too.")
+@click.option("--explain", is_flag=True, help="Show each signal's part in the score.")
+@click.option("--reinforce/--no-reinforce", default=True, help="Whether this counts as a use of the results.")
+@options.as_option
+@options.json_option
+def recall(scope: str | None, is_global: bool, all_scopes: bool, as_json: bool, **rest: Any) -> None:
+    """Find the memories that best match a query.
+
+    Inside a repository, this searches its scope and the global one.
+    """
+    wanted = options.take_filter(rest)
+    scope = options.searched_scope(scope, is_global, all_scopes)
+    result = call("memory.recall", scope=scope, filter=wanted, **rest)
+    if as_json:
+        output.print_json(result)
+    elif result["memories"]:
+        output.print_memories(result["memories"])
+    else:
+        say("No memory matches.")
+
+
+@click.command("list")
+@options.searched_scope_options
+@options.filter_options
+@click.option("--limit", "-n", type=click.IntRange(1), default=50, show_default=True, help="The size of a page.")
+@click.option("--cursor", help="Go on from the page before.")
+@options.as_option
+@options.json_option
+def list_memories(scope: str | None, is_global: bool, all_scopes: bool, as_json: bool, **rest: Any) -> None:
+    """List memories, newest first.
+
+    Inside a repository, this lists its scope and the global one.
+    """
+    wanted = options.take_filter(rest)
+    if (searched := options.searched_scope(scope, is_global, all_scopes)) is not None:
+        wanted["scope"] = [searched] if scope is not None else [searched, GLOBAL_SCOPE]
+    result = call("memory.list", filter=wanted, **rest)
+    if as_json:
+        output.print_json(result)
+    elif result["memories"]:
+        output.print_memories(result["memories"])
+        if result["cursor"]:
+            say(f"{len(result['memories'])} of {result['total']:,}. For more, add: --cursor {result['cursor']}")
+    else:
+        say("No memory matches." if wanted else 'No memories yet. Store one with: memd remember "..."')
+
+
+@click.command()
+@click.argument("id")
+@options.as_option
+@options.json_option
+def show(id: str, as_agent: str | None, as_json: bool) -> None:
+    """Show a memory with all its fields."""
+    result = call("memory.get", as_agent, id=full_id(id))
+    if as_json:
+        output.print_json(result)
+    else:
+        output.print_memory(result["memory"])
+
+
+@click.command()
+@click.argument("id")
+@click.argument("text", required=False)
+@options.scope_options
+@options.field_options
+@click.option("--no-tags", is_flag=True, help="Remove all its tags.")
+@click.option("--reason", help="Why it is changed.")
+@click.option("--expected-version", type=click.IntRange(1), help="Fail unless this is its version.")
+@options.as_option
+@options.json_option
+def edit(
+    id: str,
+    text: str | None,
+    is_global: bool,
+    no_tags: bool,
+    as_agent: str | None,
+    as_json: bool,
+    **fields: Any,
+) -> None:
+    """Change a memory's text or fields.
+
+    What is not given stays, and tags that are given replace the old ones. With nothing to change, the text
+    opens in your editor.
+    """
+    id = full_id(id)
+    fields["scope"] = options.named_scope(fields["scope"], is_global)
+    changes: Json = ({"tags": []} if no_tags else {}) | _changes(fields)
+    if text is not None:
+        changes["content"] = options.text_or_stdin(text)
+    if not changes.keys() - {"reason", "expected_version"}:
+        changes = _edited_by_hand(call("memory.get", as_agent, id=id)["memory"]) | changes
+    result = call_exactly("memory.update", {"id": id, **changes}, as_agent)
+    if as_json:
+        output.print_json(result)
+    else:
+        say(f"{short(id)} is at version {result['memory']['version']}.")
+
+
+def _changes(fields: Json) -> Json:
+    changes = options.given(fields)
+    if "based_on" in changes:
+        changes["based_on"] = [full_id(basis) for basis in changes["based_on"]]
+    if changes.get("expires_at") == "never":
+        changes["expires_at"] = None
+    return changes
+
+
+def _edited_by_hand(memory: Json) -> Json:
+    if not sys.stdin.isatty():
+        raise click.UsageError("Give the new text, or a field to change.")
+    edited = click.edit(str(memory["content"]))
+    if edited is None:
+        raise click.ClickException("The text was not saved, so nothing changed.")
+    return {"content": edited.rstrip("\n"), "expected_version": memory["version"]}

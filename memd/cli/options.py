@@ -1,0 +1,117 @@
+"""Options that several commands share."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from memd.records import GLOBAL_SCOPE, Filter, Json, Kind, State, Visibility
+from memd.scopes import scope_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+SHARE = click.FloatRange(0, 1)
+_KINDS = click.Choice(get_args(Kind))
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> Json | None:
+    try:
+        value = None if text is None else json.loads(text)
+    except ValueError as error:
+        raise click.BadParameter(f"it is not JSON ({error}).") from None
+    if text is not None and not isinstance(value, dict):
+        raise click.BadParameter('it must be a JSON object, such as {"ticket": 42}.')
+    return value
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the method's result as JSON.")
+as_option = click.option("--as", "as_agent", metavar="AGENT", help="Act as this agent instead of the owner.")
+_scope = click.option("--scope", help="This scope instead of the current repository's.")
+_global = click.option("--global", "is_global", is_flag=True, help="The global scope.")
+scope_options = _together(_scope, _global)
+searched_scope_options = _together(
+    _scope,
+    _global,
+    click.option("--all-scopes", "-a", is_flag=True, help="Every scope, as outside a repository."),
+)
+field_options = _together(
+    click.option("--kind", type=_KINDS, metavar="KIND", help=f"One of {', '.join(get_args(Kind))}."),
+    click.option("--importance", type=SHARE, help="How slowly it fades."),
+    click.option("--confidence", type=SHARE, help="How sure it is."),
+    click.option("--tag", "tags", multiple=True, help="A tag. Repeat for more."),
+    click.option("--metadata", callback=_json_object, metavar="JSON", help="Any JSON object."),
+    click.option("--reasoning", help="Why this was concluded or done."),
+    click.option("--task", help="The task in which it arose."),
+    click.option("--session", help="The conversation in which it arose."),
+    click.option("--subject", help="Who said it, or whom it is about."),
+    click.option("--based-on", multiple=True, metavar="ID", help="A memory that it follows from. Repeat for more."),
+    click.option("--visibility", type=click.Choice(get_args(Visibility)), help="Who may see it."),
+    click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory never fades."),
+    click.option("--created-at", metavar="TIME", help="When it happened."),
+    click.option("--expires", "expires_at", metavar="TIME", help="A time, a span from now such as 7d, or never."),
+)
+filter_options = _together(
+    click.option("--kind", type=_KINDS, multiple=True, metavar="KIND", help="Of this kind."),
+    click.option("--agent", multiple=True, help="Stored by this agent."),
+    click.option("--tag", "tags", multiple=True, help="With this tag. Repeated, with all of them."),
+    click.option("--task", multiple=True, help="From this task."),
+    click.option("--session", multiple=True, help="From this session."),
+    click.option("--subject", multiple=True, help="About this subject."),
+    click.option("--state", type=click.Choice(get_args(State)), multiple=True, help="In this state."),
+    click.option("--pinned", is_flag=True, default=None, help="Pinned."),
+    click.option("--metadata", callback=_json_object, metavar="JSON", help="With this metadata."),
+    click.option("--since", metavar="TIME", help="Created since a time, a date, or an age such as 7d."),
+    click.option("--until", metavar="TIME", help="Created until then."),
+)
+
+
+def given(options: Json) -> Json:
+    """The options that were used."""
+    return {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+def take_filter(options: Json) -> Json:
+    """Remove the filter options from a command's options, and return them as a filter."""
+    return given({name: options.pop(name) for name in Filter.__annotations__ if name in options})
+
+
+def named_scope(scope: str | None, is_global: bool, all_scopes: bool = False) -> str | None:
+    if (scope is not None) + is_global + all_scopes > 1:
+        raise click.UsageError("Give only one of --scope, --global and --all-scopes.")
+    return GLOBAL_SCOPE if is_global else scope
+
+
+def current_scope() -> str:
+    try:
+        return scope_of(Path.cwd())
+    except FileNotFoundError:
+        return GLOBAL_SCOPE
+
+
+def searched_scope(scope: str | None, is_global: bool, all_scopes: bool) -> str | None:
+    """The scope to look in, or None for all of them."""
+    named = named_scope(scope, is_global, all_scopes)
+    if named is not None or all_scopes:
+        return named
+    return None if (here := current_scope()) == GLOBAL_SCOPE else here
+
+
+def text_or_stdin(text: str) -> str:
+    if text != "-":
+        return text
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise click.UsageError(f"Standard input is not UTF-8 (byte {error.start}).") from None

@@ -1,0 +1,1 @@
+"""The Python client. It loads nothing heavier than the standard library."""

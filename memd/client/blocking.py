@@ -1,0 +1,180 @@
+"""The blocking client."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, Literal, Self, Unpack, cast
+
+from memd import lock
+from memd.client import launch
+from memd.client.repeating import LOST_ANSWER, can_repeat
+from memd.errors import MemdError, Unavailable
+from memd.paths import Home
+from memd.records import (
+    Conflict,
+    ConflictState,
+    Decision,
+    FailedItem,
+    Filter,
+    Json,
+    Memory,
+    MemoryFields,
+    NewMemory,
+    Page,
+    RecalledMemory,
+    RecallOptions,
+    StoreResult,
+)
+from memd.rpc.connection import Connection
+from memd.version import PROTOCOL
+
+_MOST_TRIES = 3
+
+
+class Client:
+    """A connection to the daemon, made at the first call and made again when it breaks.
+
+    `agent` names the caller; without it the caller is the owner. `home` overrides MEMD_HOME. With
+    `autostart`, a daemon is started if none runs. `timeout` is in seconds for each call, with no limit by
+    default. Threads may share a client, and then take turns.
+    """
+
+    def __init__(
+        self,
+        agent: str | None = None,
+        *,
+        home: str | os.PathLike[str] | None = None,
+        autostart: bool = True,
+        timeout: float | None = None,
+    ) -> None:
+        self._agent = agent
+        self._home = Home(home)
+        self._autostart = autostart
+        self._timeout = timeout
+        self._connection: Connection | None = None
+        self._process = os.getpid()
+        self._turn = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connection. The daemon goes on."""
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def call(self, method: str, /, **params: Any) -> Any:
+        """Call any method of the protocol, and return its whole result."""
+        with self._turn:
+            for _ in range(_MOST_TRIES):
+                is_sent = False
+                try:
+                    connection = self._connect()
+                    is_sent = True
+                    return connection.call(method, params)
+                except TimeoutError:
+                    self.close()
+                    raise Unavailable(f"memd did not answer within {self._timeout} seconds.") from None
+                except OSError:
+                    self.close()
+                    if is_sent and not can_repeat(method, params):
+                        break
+                except BaseException as error:
+                    if not isinstance(error, MemdError):
+                        # Interrupted: the answer would be taken for the next call's.
+                        self.close()
+                    raise
+        raise Unavailable(LOST_ANSWER)
+
+    def _connect(self) -> Connection:
+        # After a fork, the socket is the parent's.
+        if self._connection and (self._process != os.getpid() or self._connection.has_ended()):
+            self.close()
+        if self._connection is None:
+            connection = launch.connect(self._home, start=self._autostart, timeout=self._timeout)
+            try:
+                if self._agent is not None:
+                    connection.call("hello", {"agent": self._agent, "protocol": PROTOCOL})
+            except BaseException:
+                connection.close()
+                raise
+            self._connection, self._process = connection, os.getpid()
+        return self._connection
+
+    def status(self) -> Json:
+        return cast(Json, self.call("status"))
+
+    def start(self) -> Json:
+        """Wait until the daemon is ready, and return its status."""
+        return cast(Json, self.call("daemon.ready"))
+
+    def stop(self) -> bool:
+        """Stop the daemon and wait until it has gone. Returns False if none was running."""
+        self.close()
+        pid = lock.holder(self._home.lock)
+        try:
+            with Client(self._agent, home=self._home.root, autostart=False) as client:
+                client.call("daemon.stop")
+        except Unavailable:
+            if pid is not None and lock.holder(self._home.lock) == pid and self._home.socket.exists():
+                raise
+        launch.wait_for_exit(self._home, pid)
+        return pid is not None
+
+    def store(self, content: str, *, dedup: bool = True, **fields: Unpack[MemoryFields]) -> StoreResult:
+        return cast(StoreResult, self.call("memory.store", content=content, dedup=dedup, **fields))
+
+    def store_many(self, items: Iterable[NewMemory], *, atomic: bool = False) -> list[StoreResult | FailedItem]:
+        return list(self.call("memory.store_many", items=list(items), atomic=atomic)["results"])
+
+    def recall(self, query: str, **options: Unpack[RecallOptions]) -> list[RecalledMemory]:
+        return list(self.call("memory.recall", query=query, **options)["memories"])
+
+    def recall_many(self, queries: Iterable[str], **options: Unpack[RecallOptions]) -> list[list[RecalledMemory]]:
+        results = self.call("memory.recall_many", queries=list(queries), **options)["results"]
+        return [result["memories"] for result in results]
+
+    def get(self, id: str) -> Memory:
+        return cast(Memory, self.call("memory.get", id=id)["memory"])
+
+    def update(
+        self,
+        id: str,
+        content: str | None = None,
+        *,
+        expected_version: int | None = None,
+        reason: str | None = None,
+        **fields: Unpack[MemoryFields],
+    ) -> Memory:
+        changes = fields if content is None else {"content": content, **fields}
+        result = self.call("memory.update", id=id, expected_version=expected_version, reason=reason, **changes)
+        return cast(Memory, result["memory"])
+
+    def memories(self, filter: Filter | None = None) -> Iterator[Memory]:
+        """Every memory that passes the filter, newest first, fetched a page at a time."""
+        page = self.list(filter, limit=200)
+        yield from page["memories"]
+        while page["cursor"]:
+            page = self.list(filter, limit=200, cursor=page["cursor"])
+            yield from page["memories"]
+
+    def conflicts(
+        self, *, scope: str | None = None, state: Literal[ConflictState, "all"] = "pending"
+    ) -> list[Conflict]:
+        return list(self.call("conflict.list", scope=scope, state=state)["conflicts"])
+
+    def resolve(self, id: str, decision: Decision, rationale: str | None = None) -> Conflict:
+        result = self.call("conflict.resolve", id=id, decision=decision, rationale=rationale)
+        return cast(Conflict, result["conflict"])
+
+    def conflict_report(self, *, since: str | datetime | None = None) -> Json:
+        return cast(Json, self.call("conflict.report", since=since))
+
+    # Last, because from here on `list` in an annotation would mean this method.
+    def list(self, filter: Filter | None = None, *, limit: int = 50, cursor: str | None = None) -> Page:
+        return cast(Page, self.call("memory.list", filter=filter, limit=limit, cursor=cursor))

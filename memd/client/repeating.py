@@ -1,0 +1,31 @@
+"""Which calls may be sent again when the connection broke before their answer came."""
+
+from memd.records import RECORD_KINDS, Json
+
+_HARMLESS_TWICE = frozenset(
+    {
+        "hello",
+        "status",
+        "daemon.ready",
+        "id.complete",
+        "memory.get",
+        "memory.list",
+        "memory.recall",
+        "memory.recall_many",
+        "conflict.list",
+        "conflict.report",
+    }
+)
+LOST_ANSWER = "The daemon went away before it answered, so the call may or may not have taken effect."
+
+
+def can_repeat(method: str, params: Json) -> bool:
+    if method == "memory.store":
+        return _is_recognised_again(params)
+    if method == "memory.store_many":
+        return all(isinstance(item, dict) and _is_recognised_again(item) for item in params.get("items", ()))
+    return method in _HARMLESS_TWICE
+
+
+def _is_recognised_again(memory: Json) -> bool:
+    return bool(memory.get("dedup", True) and (memory.get("kind") not in RECORD_KINDS or memory.get("created_at")))

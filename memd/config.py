@@ -1,0 +1,40 @@
+"""The settings in config.toml."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+from msgspec import Meta
+
+from memd.errors import Unavailable
+
+
+class Config(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    model: Annotated[
+        str | None,
+        Meta(description="The embedding model: a short name, a Hugging Face name or a folder."),
+    ] = None
+    timezone: Annotated[
+        str | None,
+        Meta(description="The zone of dates and of times without an offset. Unset, it is the machine's."),
+    ] = None
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+
+def load_config(path: Path) -> Config:
+    try:
+        config = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Config)
+    except FileNotFoundError:
+        return Config()
+    except (OSError, ValueError) as error:
+        raise Unavailable(f"Cannot use {path}: {str(error).replace('`$.', '`')}.") from None
+    try:
+        _ = config.zone
+    except (ZoneInfoNotFoundError, ValueError):
+        raise Unavailable(f"Cannot use {path}: `timezone` must be a name such as Europe/Lisbon.") from None
+    return config

@@ -1,0 +1,130 @@
+"""Wires the daemon together, and keeps Postgres and the model alive until it is told to stop."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+
+from memd.config import Config
+from memd.errors import MemdError, Unavailable
+from memd.paths import Home
+from memd.postgres.server import Postgres
+from memd.rpc.dispatch import report_fault
+from memd.rpc.server import Server
+from memd.service.methods import METHODS
+from memd.service.model_keeper import ModelKeeper
+from memd.service.runtime import Caller, Runtime
+from memd.store import embedded
+from memd.store.database import Database
+from memd.version import VERSION
+
+log = logging.getLogger(__name__)
+
+_LONGEST_RETRY_SECONDS = 60
+
+
+class Supervisor:
+    def __init__(self, home: Home, config: Config, listener: socket.socket) -> None:
+        self._home = home
+        self._runtime = Runtime(home, config, self._stop_and_wait)
+        self._postgres = Postgres(home)
+        self._server = Server(listener, METHODS, lambda: Caller(self._runtime))
+        self._stopping = False
+        self._stopped = threading.Event()
+        # The main thread sleeps on this, and wakes to stop, to restart Postgres or to try it again.
+        self._wake = self._runtime.database.wanted
+
+    def run(self) -> None:
+        """Call this on the main thread: Postgres is tied to the thread that starts it."""
+        log.info("memd %s is starting, pid %d", VERSION, os.getpid())
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            # From another thread, because the handler may interrupt the main one inside the event's own lock.
+            signal.signal(number, lambda *_: threading.Thread(target=self._ask_to_stop).start())
+        self._server.start()
+        threading.Thread(target=self._keep_model, name="model", daemon=True).start()
+        try:
+            self._keep_postgres()
+        finally:
+            self._home.socket.unlink(missing_ok=True)
+            self._runtime.database.close("memd is stopping. Try again, which starts it anew.")
+            self._runtime.model.close("memd is stopping. Try again, which starts it anew.")
+            self._postgres.stop()
+            log.info("memd has stopped")
+            self._stopped.set()
+            self._server.stop(grace_seconds=1)
+
+    def _ask_to_stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+
+    def _notice_exit(self) -> None:
+        # A start that fails is noticed by the code that waits for it, and must not cut its pause short.
+        if self._runtime.database.value:
+            self._wake.set()
+
+    def _stop_and_wait(self) -> None:
+        self._ask_to_stop()
+        self._stopped.wait()
+
+    def _keep_postgres(self) -> None:
+        resource = self._runtime.database
+        retry_seconds = 1
+        while not self._stopping:
+            try:
+                database = self._start_database()
+            except Exception as error:
+                self._postgres.stop()
+                self._wake.clear()
+                resource.fail(_reason("starting the database", error))
+                self._wake.wait(0 if self._stopping else retry_seconds)
+                retry_seconds = min(2 * retry_seconds, _LONGEST_RETRY_SECONDS)
+                continue
+            retry_seconds = 1
+            resource.provide(database)
+            # The model may have failed only for want of the database.
+            self._runtime.model.wanted.set()
+            while not self._stopping and self._postgres.is_running():
+                self._wake.wait()
+                self._wake.clear()
+            resource.withdraw("Stopping" if self._stopping else "Restarting the database")
+            database.close()
+            if not self._stopping:
+                log.warning("Postgres ended unexpectedly; starting it again")
+
+    def _start_database(self) -> Database:
+        self._postgres.start(on_exit=self._notice_exit)
+        started = time.monotonic()
+        # No deadline: recovery after a crash takes as long as it takes.
+        while not self._postgres.is_ready():
+            if self._stopping:
+                raise Unavailable("memd was stopped while it was starting.")
+            if time.monotonic() - started > 1:
+                self._runtime.database.report("Waiting for Postgres to finish its recovery")
+            time.sleep(0.01)
+        embedded.set_up(self._home.postgres_sockets)
+        return Database(embedded.address(self._home.postgres_sockets))
+
+    def _keep_model(self) -> None:
+        resource = self._runtime.model
+        keeper = ModelKeeper(self._runtime)
+        # Only on request, so that a missing model is not fetched over and over.
+        while resource.wanted.wait() and not self._stopping:
+            resource.wanted.clear()
+            try:
+                keeper.settle()
+            except Exception as error:
+                if not self._stopping:
+                    resource.fail(_reason("loading the model", error))
+
+
+def _reason(doing: str, error: Exception) -> str:
+    if isinstance(error, MemdError):
+        message = error.message
+    elif isinstance(error, OSError):
+        message = f"Failed in {doing}: {error}."
+    else:
+        return report_fault(doing, error).message
+    log.error("%s", message)
+    return message

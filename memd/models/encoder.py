@@ -1,0 +1,90 @@
+"""A tokenizer and a transformer, run together."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import onnxruntime
+import tokenizers
+from numpy.typing import NDArray
+
+from memd.errors import Unavailable
+from memd.models import files, registry
+from memd.models.files import ModelFiles, Progress
+
+Floats = NDArray[np.float32]
+
+# Small batches keep memory flat and let a query in between the batches of an import.
+_TOKENS_PER_BATCH = 768
+_MOST_THREADS = 4
+
+
+class Encoder:
+    def __init__(self, model: ModelFiles) -> None:
+        self.files = model
+        tokenizers.set_max_threads(1)
+        tokenizer = tokenizers.Tokenizer.from_file(model.folder / files.TOKENIZER)
+        # Tokenizer files often ask to pad or cut every text to 128 tokens.
+        tokenizer.padding = None
+        tokenizer.truncation = None
+        self.tokenizer = tokenizer.compile()
+        self.max_tokens = min(512, int(model.settings("config.json").get("max_position_embeddings", 512)))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = min(_MOST_THREADS, os.cpu_count() or 1)
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # An arena would keep the memory of the largest batch for good.
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(model.weights, options, providers=["CPUExecutionProvider"])
+        self._input_names = [node.name for node in self._session.get_inputs()]
+        self._output_name = self._session.get_outputs()[0].name
+
+    def encode(self, text: str | tuple[str, str]) -> tokenizers.Encoding:
+        limit = tokenizers.Truncation(self.max_tokens)
+        # A "[SEP]" in a user's text is text.
+        return self.tokenizer.encode(text, encode_special_tokens=True, truncation=limit)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True))
+
+    def run(self, encodings: Sequence[tokenizers.Encoding]) -> Iterator[tuple[int, Floats]]:
+        """Yield each encoding's position and the model's output for it, in no fixed order."""
+        for batch in _batches([len(encoding) for encoding in encodings]):
+            shape = (len(batch), len(encodings[batch[0]]))
+            ids, types, mask = (np.zeros(shape, np.int64) for _ in range(3))
+            for row, position in enumerate(batch):
+                encoding = encodings[position]
+                ids[row, : len(encoding)] = encoding.ids
+                types[row, : len(encoding)] = encoding.type_ids
+                mask[row, : len(encoding)] = 1
+            inputs = {"input_ids": ids, "token_type_ids": types, "attention_mask": mask}
+            (output,) = self._session.run([self._output_name], {name: inputs[name] for name in self._input_names})
+            for row, position in enumerate(batch):
+                yield position, output[row, : len(encodings[position])] if output.ndim == 3 else output[row]
+
+
+def load_encoder(name: str, revision: str | None, progress: Progress) -> Encoder:
+    revision = revision or registry.pinned_revision(name)
+    model = files.on_disk(name, revision) or files.download(name, revision, progress)
+    # onnxruntime's errors share no base but Exception.
+    try:
+        return Encoder(model)
+    except Exception as error:
+        if registry.is_folder(name):
+            raise Unavailable(f"The model in {name} cannot be loaded: {error}") from None
+    # A damaged file in the cache: fetch it once more.
+    model = files.download(name, model.revision, progress, again=True)
+    try:
+        return Encoder(model)
+    except Exception as error:
+        raise Unavailable(f"The model {name} cannot be loaded: {error}") from None
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Group positions of similar length, longest first, so that little is padding."""
+    order = sorted(range(len(lengths)), key=lambda position: -lengths[position])
+    start = 0
+    while start < len(order):
+        size = max(1, _TOKENS_PER_BATCH // max(1, lengths[order[start]]))
+        yield order[start : start + size]
+        start += size

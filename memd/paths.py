@@ -1,0 +1,61 @@
+"""Where memd keeps its state."""
+
+import hashlib
+import os
+import stat
+import sys
+from pathlib import Path
+
+from memd.errors import Unavailable
+
+# sockaddr_un holds 104 bytes on macOS and 108 on Linux.
+_LONGEST_SOCKET_PATH = 100
+POSTGRES_PORT = 5432
+
+
+def default_home() -> Path:
+    # HOME alone decides, because editors start MCP servers without the XDG variables.
+    base = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path.home() / base / "memd"
+
+
+class Home:
+    """The files of one store."""
+
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(root or os.environ.get("MEMD_HOME") or default_home()).expanduser().resolve()
+        self.config = self.root / "config.toml"
+        self.lock = self.root / "memd.lock"
+        self.log = self.root / "memd.log"
+        self.postgres_data = self.root / "postgres"
+        self.postgres_log = self.root / "postgres.log"
+        self.socket = self._folder_for_socket(self.root, "memd.sock") / "memd.sock"
+        self.postgres_sockets = self._folder_for_socket(self.root / "run", f".s.PGSQL.{POSTGRES_PORT}")
+
+    def _folder_for_socket(self, preferred: Path, name: str) -> Path:
+        path = os.fsencode(preferred / name)
+        # libpq reads a comma as a list of hosts.
+        if len(path) <= _LONGEST_SOCKET_PATH and (name == "memd.sock" or b"," not in path):
+            return preferred
+        # Not TMPDIR: every client must find the same folder, whatever its environment.
+        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+        return Path(f"/tmp/memd-{os.geteuid()}-{digest}")
+
+    def create(self) -> None:
+        for folder in (self.root, self.socket.parent, self.postgres_sockets):
+            make_private_folder(folder)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create a folder for this user alone. An existing one is only ever tightened."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & stat.S_ISVTX:
+            raise Unavailable(f"{folder} is not a folder of this user's own. Set MEMD_HOME to one that is.")
+        if found.st_mode & 0o077:
+            folder.chmod(stat.S_IMODE(found.st_mode) & 0o700)
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot create {folder}: {error.strerror}. Set MEMD_HOME to a folder that you can write to."
+        ) from None

@@ -1,0 +1,90 @@
+"""Creates the data folder, and makes an existing one safe to start from."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+
+from memd.errors import Unavailable
+from memd.postgres.programs import MAJOR_VERSION, SUPERUSER, environment, server_command
+
+_INITDB_OPTIONS = (
+    f"--username={SUPERUSER}",
+    "--encoding=UTF8",
+    "--locale=C",
+    "--locale-provider=builtin",
+    "--builtin-locale=C.UTF-8",
+    # Only this user can enter the socket's folder.
+    "--auth-local=trust",
+    "--auth-host=reject",
+    "--no-instructions",
+)
+
+
+def prepare(data: Path) -> None:
+    if not data.exists() or not any(data.iterdir()):
+        _create(data)
+    version_file = data / "PG_VERSION"
+    if not version_file.exists():
+        raise Unavailable(
+            f"{data} is not empty, but it has no PG_VERSION file. memd has left it untouched. "
+            "Restore it, or move it away to start an empty store."
+        )
+    if (found := version_file.read_text().strip()) != MAJOR_VERSION:
+        raise Unavailable(
+            f"{data} was written by Postgres {found}, and this memd runs Postgres {MAJOR_VERSION}. "
+            "memd has left it untouched. Use the memd release that wrote it."
+        )
+    end_leftover_servers(data)
+    # The daemon's lock and the line above prove it stale, whatever process it names.
+    (data / "postmaster.pid").unlink(missing_ok=True)
+
+
+def _create(data: Path) -> None:
+    # Built beside its place and renamed, so that a half-made folder is never taken for a store.
+    draft = data.with_name(data.name + ".new")
+    end_leftover_servers(draft)
+    shutil.rmtree(draft, ignore_errors=True)
+    command = server_command("initdb", *_INITDB_OPTIONS, str(draft))
+    done = subprocess.run(command, env=environment(), cwd="/", capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise Unavailable(f"Cannot create the database. {describe_exit(done.returncode, done.stderr)}")
+    draft.rename(data)
+    parent = os.open(data.parent, os.O_RDONLY)
+    try:
+        os.fsync(parent)
+    finally:
+        os.close(parent)
+
+
+def describe_exit(status: int, output: str) -> str:
+    if status == -signal.SIGILL or "Illegal instruction" in output:
+        return "This processor lacks AVX2, which the bundled Postgres needs."
+    if "No space left" in output:
+        return "The disk is full. Free some space."
+    return " ".join(output.strip().splitlines()[-3:]) or f"Postgres ended with status {status}."
+
+
+def end_leftover_servers(data: Path) -> None:
+    """End Postgres processes still working in this folder, as they do after their parent was killed.
+
+    They are known by their working folder, never by a recorded pid, which may have been reused.
+    """
+    leftovers = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.name() == "postgres" and process.cwd() == str(data):
+                process.send_signal(signal.SIGQUIT)
+                leftovers.append(process)
+    deadline = time.monotonic() + 5
+    for process in leftovers:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() > deadline:
+                    process.kill()
+                time.sleep(0.01)

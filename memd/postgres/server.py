@@ -1,0 +1,110 @@
+"""Runs Postgres as a child process."""
+
+import signal
+import subprocess
+import threading
+from collections.abc import Callable
+
+from memd.errors import Unavailable
+from memd.paths import POSTGRES_PORT, Home
+from memd.postgres import data_folder
+from memd.postgres.programs import environment, server_command
+
+# Given on the command line, where no file in the data folder can override them.
+_SETTINGS = {
+    "listen_addresses": "",
+    "port": str(POSTGRES_PORT),
+    "unix_socket_permissions": "0700",
+    "fsync": "on",
+    "synchronous_commit": "on",
+    "full_page_writes": "on",
+    "max_connections": "40",
+    "shared_buffers": "128MB",
+    "work_mem": "32MB",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "max_logical_replication_workers": "0",
+    "max_wal_senders": "0",
+    "wal_level": "minimal",
+    "max_wal_size": "256MB",
+    "min_wal_size": "32MB",
+    # A recycled log segment, a logged statement or an error's detail would keep text that was erased.
+    "wal_recycle": "off",
+    "log_min_messages": "log",
+    "log_min_error_statement": "panic",
+    "log_error_verbosity": "terse",
+    "log_checkpoints": "off",
+}
+_LARGEST_LOG_BYTES = 1 << 20
+
+
+class Postgres:
+    """Call `start` from a thread that outlives the server: Linux signals the child when that thread ends."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._process: subprocess.Popen[bytes] | None = None
+        self._log_start = 0
+
+    def start(self, on_exit: Callable[[], None]) -> None:
+        """Launch the server. It takes connections once it has replayed its log; see `is_ready`."""
+        home = self._home
+        home.create()
+        data_folder.prepare(home.postgres_data)
+        (home.postgres_sockets / f".s.PGSQL.{POSTGRES_PORT}.lock").unlink(missing_ok=True)
+        quoted_folder = '"' + str(home.postgres_sockets).replace('"', '""') + '"'
+        settings = _SETTINGS | {"unix_socket_directories": quoted_folder}
+        arguments = [f"--{name}={value}" for name, value in settings.items()]
+        with home.postgres_log.open("ab") as log:
+            if log.tell() > _LARGEST_LOG_BYTES:
+                log.truncate(0)
+            self._log_start = home.postgres_log.stat().st_size
+            self._process = subprocess.Popen(
+                server_command("postgres", "-D", str(home.postgres_data), *arguments),
+                env=environment(),
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                # Ctrl-C in a terminal is for the daemon, which stops Postgres in its own time.
+                start_new_session=True,
+            )
+        threading.Thread(target=_watch, args=(self._process, on_exit), name="postgres", daemon=True).start()
+
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def is_ready(self) -> bool:
+        """Whether the server has finished starting. Raises Unavailable if it has ended instead."""
+        assert self._process
+        if (status := self._process.poll()) is not None:
+            output = self._home.postgres_log.read_bytes()[self._log_start :].decode(errors="replace")
+            raise Unavailable(f"Postgres did not start. {data_folder.describe_exit(status, output)}")
+        return self._says_ready()
+
+    def _says_ready(self) -> bool:
+        try:
+            # The eighth line is where pg_ctl looks too.
+            return (self._home.postgres_data / "postmaster.pid").read_bytes().split(b"\n")[7].strip() == b"ready"
+        except (OSError, IndexError):
+            return False
+
+    def stop(self) -> None:
+        """Return once the server has exited."""
+        if self._process is None:
+            return
+        # A server that is still recovering has nothing to save.
+        self._process.send_signal(signal.SIGINT if self._says_ready() else signal.SIGQUIT)
+        try:
+            self._process.wait(60)
+        except subprocess.TimeoutExpired:
+            self._process.send_signal(signal.SIGQUIT)
+            self._process.wait()
+        if self._process.returncode != 0:
+            data_folder.end_leftover_servers(self._home.postgres_data)
+        self._process = None
+
+
+def _watch(process: subprocess.Popen[bytes], on_exit: Callable[[], None]) -> None:
+    process.wait()
+    on_exit()

@@ -1,0 +1,152 @@
+"""The shapes of what the protocol takes and returns, as plain typed dictionaries."""
+
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+Json = dict[str, Any]
+
+# The name under which a caller that never says hello acts.
+OWNER = "owner"
+GLOBAL_SCOPE = "global"
+
+Kind = Literal[
+    "fact",
+    "preference",
+    "decision",
+    "strategy",
+    "assumption",
+    "reflection",
+    "error",
+    "scratch",
+    "episode",
+    "document",
+]
+Visibility = Literal["private", "shared", "team"]
+State = Literal["active", "superseded", "archived", "trashed"]
+Decision = Literal["update", "append", "reject"]
+ConflictState = Literal["pending", "resolved", "obsolete"]
+
+# These kinds record what was said or written, so they are never merged or disputed.
+RECORD_KINDS = ("episode", "document")
+
+
+class MemoryFields(TypedDict, total=False):
+    """What a caller may set on a memory, beside its content."""
+
+    scope: str
+    kind: Kind
+    importance: float
+    confidence: float
+    tags: list[str]
+    metadata: Json
+    reasoning: str | None
+    task: str | None
+    session: str | None
+    subject: str | None
+    based_on: list[str]
+    visibility: Visibility
+    pinned: bool
+    created_at: str | datetime
+    expires_at: str | datetime | None
+
+
+class NewMemory(MemoryFields):
+    content: str
+    dedup: NotRequired[bool]
+
+
+class Memory(TypedDict):
+    id: str
+    content: str
+    scope: str
+    kind: Kind
+    importance: float
+    confidence: float
+    tags: list[str]
+    metadata: Json
+    reasoning: str | None
+    task: str | None
+    session: str | None
+    subject: str | None
+    based_on: list[str]
+    visibility: Visibility
+    pinned: bool
+    created_at: str
+    expires_at: str | None
+    agent: str
+    version: int
+    state: State
+    strength: float
+    recall_count: int
+    updated_at: str
+    disputed_by: NotRequired[list[str]]
+
+
+class RecalledMemory(Memory):
+    score: float
+    passage: NotRequired[str]
+    explain: NotRequired[dict[str, float]]
+
+
+class Filter(TypedDict, total=False):
+    scope: str | list[str]
+    kind: Kind | list[Kind]
+    agent: str | list[str]
+    task: str | list[str]
+    session: str | list[str]
+    subject: str | list[str]
+    state: State | list[State]
+    tags: list[str]
+    pinned: bool
+    metadata: Json
+    since: str | datetime
+    until: str | datetime
+
+
+class RecallOptions(TypedDict, total=False):
+    scope: str | None
+    filter: Filter | None
+    limit: int
+    vector_weight: float | None
+    min_score: float | None
+    reinforce: bool
+    explain: bool
+
+
+# "with" is a keyword, so this one cannot be a class.
+QueuedConflict = TypedDict("QueuedConflict", {"id": str, "with": str, "reason": str})
+
+
+class StoreResult(TypedDict):
+    outcome: Literal["created", "duplicate", "merged", "conflict"]
+    memory: Memory
+    conflict: NotRequired[QueuedConflict]
+    redacted: list[str]
+
+
+class ErrorDetail(TypedDict):
+    code: int
+    message: str
+
+
+class FailedItem(TypedDict):
+    error: ErrorDetail
+
+
+class Page(TypedDict):
+    memories: list[Memory]
+    cursor: str | None
+    total: int
+
+
+class Conflict(TypedDict):
+    id: str
+    old: Memory
+    new: Memory
+    reason: str
+    state: ConflictState
+    created_at: str
+    decision: Decision | None
+    rationale: str | None
+    resolved_by: str | None
+    resolved_at: str | None

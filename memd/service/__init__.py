@@ -1,0 +1,1 @@
+"""The operations behind the protocol's methods, one module a topic."""

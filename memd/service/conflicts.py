@@ -1,0 +1,35 @@
+"""Listing, settling and counting conflicts."""
+
+from collections import Counter
+from typing import get_args
+
+from memd.records import Decision, Json
+from memd.service import params
+from memd.service.runtime import Caller
+
+
+def list_conflicts(caller: Caller, given: params.ListConflicts) -> Json:
+    with caller.queries() as queries:
+        return {"conflicts": queries.values("list_conflicts", scope=given.scope, state=given.state, limit=given.limit)}
+
+
+def resolve(caller: Caller, given: params.Resolve) -> Json:
+    with caller.queries() as queries:
+        settled = queries.value("resolve_conflict", id=given.id, decision=given.decision, rationale=given.rationale)
+    return {"conflict": settled}
+
+
+def report(caller: Caller, given: params.Report) -> Json:
+    since = caller.time("since", given.since) if given.since is not None else None
+    with caller.queries() as queries:
+        rows = queries.rows("count_conflicts", since=since)
+    states: Counter[str] = Counter()
+    by_decision = dict.fromkeys(get_args(Decision), 0)
+    by_agent: dict[str, dict[str, int]] = {}
+    for row in rows:
+        states[row["state"]] += row["count"]
+        if decision := row["decision"]:
+            by_decision[decision] += row["count"]
+            by_agent.setdefault(row["resolved_by"], dict.fromkeys(by_decision, 0))[decision] += row["count"]
+    totals = {state: states[state] for state in ("pending", "resolved", "obsolete")}
+    return {**totals, "by_decision": by_decision, "by_agent": by_agent}

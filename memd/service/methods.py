@@ -1,0 +1,97 @@
+"""The protocol's methods."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from memd.records import Json
+from memd.service import conflicts, lifecycle, params, reading, writing
+from memd.service.recall import answering
+from memd.service.runtime import Caller
+from memd.service.validation import parse
+
+
+@dataclass
+class Method:
+    operation: Callable[[Caller, Any], Json]
+    # For the reference page.
+    about: str
+    result: str
+
+    def __post_init__(self) -> None:
+        _, self.shape, *_ = get_type_hints(self.operation).values()
+        assert issubclass(self.shape, params.Params)
+
+    def __call__(self, caller: Caller, raw: Json) -> Json:
+        return self.operation(caller, parse(raw, self.shape))
+
+
+METHODS = {
+    "hello": Method(
+        lifecycle.hello,
+        "Names this connection's agent. Without it the caller is the owner, who sees all of this user's memories.",
+        "`{protocol, version}`",
+    ),
+    "status": Method(
+        lifecycle.status,
+        "Answers at once, also while the daemon starts. `state` is `starting`, `ready` or `degraded`. `problem` "
+        "says why it is degraded, and `progress` is the work under way, as `{task, done, total}`.",
+        "`{state, problem, progress, pid, version, home, model, paused, "
+        "counts: {active, superseded, archived, trashed, conflicts}}`",
+    ),
+    "daemon.ready": Method(
+        lifecycle.wait_until_ready,
+        "Waits until the store and the model can be used. If either has failed, tries it once more.",
+        "As `status`",
+    ),
+    "daemon.stop": Method(lifecycle.stop, "Stops the daemon, and answers once Postgres has exited.", "`{}`"),
+    "memory.store": Method(
+        writing.store,
+        "Stores a memory, and answers after the commit. `outcome` is `created`, `duplicate`, `merged` or "
+        "`conflict`. `conflict.with` is the id of the other memory.",
+        "`{outcome, memory, conflict?: {id, with, reason}, redacted}`",
+    ),
+    "memory.store_many": Method(
+        writing.store_many,
+        "Stores memories in order, so a later item can repeat or correct an earlier one.",
+        "`{results}`: for each item, a store result or `{error: {code, message}}`",
+    ),
+    "memory.recall": Method(
+        answering.recall,
+        "Finds the memories that best match a query. A long memory also has its matching `passage`.",
+        "`{memories}`, best first, each with `score`",
+    ),
+    "memory.recall_many": Method(
+        answering.recall_many, "Recalls for several queries.", "`{results}`: one `{memories}` for each query"
+    ),
+    "memory.get": Method(reading.get, "Reads one memory, in any state.", "`{memory}`"),
+    "memory.list": Method(
+        reading.list_memories,
+        "Lists memories, newest first. `cursor` is null on the last page.",
+        "`{memories, cursor, total}`",
+    ),
+    "memory.update": Method(
+        writing.update, "Changes the fields given, as a new version. The others stay.", "`{memory}`"
+    ),
+    "id.complete": Method(
+        reading.complete_id,
+        "Finds up to ten ids, of memories or conflicts, that begin with a prefix.",
+        "`{ids}`",
+    ),
+    "conflict.list": Method(
+        conflicts.list_conflicts,
+        "Lists conflicts. `old` and `new` are whole memories.",
+        "`{conflicts}`, each `{id, old, new, reason, state, created_at, decision, rationale, resolved_by, "
+        "resolved_at}`",
+    ),
+    "conflict.resolve": Method(
+        conflicts.resolve,
+        "Settles a pending conflict. Fails with -32003 if it is settled, or if either side has changed.",
+        "`{conflict}`",
+    ),
+    "conflict.report": Method(
+        conflicts.report,
+        "Counts conflicts by state, by decision and by the agent that decided.",
+        "`{pending, resolved, obsolete, by_decision, by_agent}`",
+    ),
+}

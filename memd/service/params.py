@@ -1,0 +1,136 @@
+"""Each method's parameters. Validation, its messages and the reference page all come from here."""
+
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from memd.records import ConflictState, Decision, Kind, State, Visibility
+
+Name = Annotated[str, Meta(min_length=1, max_length=500)]
+Names = Name | Annotated[list[Name], Meta(min_length=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=1)]
+Version = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+Time = Annotated[str, Meta(title="time")]
+
+
+def doc(text: str) -> Meta:
+    return Meta(description=text)
+
+
+class Params(Struct, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Hello(Params, kw_only=True):
+    agent: Annotated[str, Meta(min_length=1, max_length=100), doc("The name that this connection acts under.")]
+    protocol: Annotated[Count | None, doc("The newest protocol that the caller speaks.")] = None
+
+
+class Fields(Params, kw_only=True):
+    scope: Annotated[Name | UnsetType, doc("An exact name. New memories default to `global`.")] = UNSET
+    kind: Annotated[Kind | UnsetType, doc("New memories default to `fact`.")] = UNSET
+    importance: Annotated[Share | UnsetType, doc("New memories default to 0.5.")] = UNSET
+    confidence: Annotated[Share | UnsetType, doc("New memories default to 1.")] = UNSET
+    tags: Annotated[list[Name] | UnsetType, doc("Labels to filter by.")] = UNSET
+    metadata: Annotated[dict[str, Any] | UnsetType, doc("Any JSON object.")] = UNSET
+    reasoning: Annotated[str | UnsetType | None, doc("Why the agent concluded or did this.")] = UNSET
+    task: Annotated[Name | UnsetType | None, doc("The task in which it arose.")] = UNSET
+    session: Annotated[Name | UnsetType | None, doc("The conversation in which it arose.")] = UNSET
+    subject: Annotated[Name | UnsetType | None, doc("Who said it, or whom it is about.")] = UNSET
+    based_on: Annotated[list[UUID] | UnsetType, doc("The memories that it was concluded from.")] = UNSET
+    visibility: Annotated[Visibility | UnsetType, doc("New memories default to `shared`.")] = UNSET
+    pinned: Annotated[bool | UnsetType, doc("A pinned memory never fades.")] = UNSET
+    created_at: Annotated[Time | UnsetType | None, doc("When it happened. New memories default to now.")] = UNSET
+    expires_at: Annotated[
+        Time | UnsetType | None, doc("When it stops being recalled. A span such as `7d` counts forward.")
+    ] = UNSET
+
+
+class Store(Fields, kw_only=True):
+    content: Annotated[str, doc("The text.")]
+    dedup: Annotated[bool, doc("False stores a new memory without looking for repeats or conflicts.")] = True
+
+
+class StoreMany(Params, kw_only=True):
+    items: Annotated[list[Any], doc("Each is the parameters of one `memory.store`.")]
+    atomic: Annotated[bool, doc("Store all or nothing: the first bad item fails the whole call.")] = False
+
+
+class Update(Fields, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+    content: Annotated[str | UnsetType, doc("The new text.")] = UNSET
+    expected_version: Annotated[Version | None, doc("Fail with -32003 unless this is its version.")] = None
+    reason: Annotated[str | None, doc("Why it is changed.")] = None
+
+
+class Filter(Params, kw_only=True):
+    scope: Annotated[Names | UnsetType, doc("Any of these scopes.")] = UNSET
+    kind: Annotated[Kind | list[Kind] | UnsetType, doc("Any of these kinds.")] = UNSET
+    agent: Annotated[Names | UnsetType, doc("Stored by any of these agents.")] = UNSET
+    task: Annotated[Names | UnsetType, doc("Any of these tasks.")] = UNSET
+    session: Annotated[Names | UnsetType, doc("Any of these sessions.")] = UNSET
+    subject: Annotated[Names | UnsetType, doc("Any of these subjects.")] = UNSET
+    state: Annotated[State | list[State] | UnsetType, doc("Any of these states; `active` if omitted.")] = UNSET
+    tags: Annotated[list[Name] | UnsetType, doc("All of these tags.")] = UNSET
+    pinned: Annotated[bool | UnsetType, doc("Pinned, or not pinned.")] = UNSET
+    metadata: Annotated[
+        dict[str, Any] | UnsetType,
+        doc("Contained in the metadata. `$gt`, `$gte`, `$lt`, `$lte`, `$in` and `$ne` compare by type."),
+    ] = UNSET
+    since: Annotated[Time | UnsetType, doc("Created at or after this.")] = UNSET
+    until: Annotated[Time | UnsetType, doc("Created at or before this. A date includes its whole day.")] = UNSET
+
+
+class Get(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+
+
+class List(Params, kw_only=True):
+    filter: Annotated[Filter | None, doc("Which memories.")] = None
+    limit: Annotated[Count, doc("The size of a page.")] = 50
+    cursor: Annotated[str | None, doc("From the page before.")] = None
+
+
+class CompleteId(Params, kw_only=True):
+    prefix: Annotated[str, Meta(pattern="^[0-9a-fA-F][0-9a-fA-F-]{3,35}$"), doc("The first characters of an id.")]
+
+
+class RecallOptions(Params, kw_only=True):
+    scope: Annotated[Name | None, doc("Search this scope and `global`. Without it, every scope.")] = None
+    filter: Annotated[Filter | None, doc("Search only these memories.")] = None
+    limit: Annotated[Count, doc("The most results.")] = 5
+    vector_weight: Annotated[Share | None, doc("From 0, keywords only, to 1, meaning only.")] = None
+    min_score: Annotated[Share | None, doc("The lowest score to return. 0 turns the relevance floor off.")] = None
+    reinforce: Annotated[bool, doc("Count this as a use of the memories returned.")] = True
+    explain: Annotated[bool, doc("Add each signal's part in the score.")] = False
+
+
+class Recall(RecallOptions, kw_only=True):
+    query: Annotated[str, doc("What to look for, in plain words.")]
+
+
+class RecallMany(RecallOptions, kw_only=True):
+    queries: Annotated[list[str], doc("Each is recalled with the same options.")]
+
+
+class ListConflicts(Params, kw_only=True):
+    scope: Annotated[Name | None, doc("Only this scope.")] = None
+    state: Annotated[Literal[ConflictState, "all"], doc("`obsolete`: a side changed before anyone decided.")] = (
+        "pending"
+    )
+    limit: Annotated[Count, doc("The most conflicts, newest first.")] = 1000
+
+
+class Resolve(Params, kw_only=True):
+    id: Annotated[UUID, doc("The conflict.")]
+    decision: Annotated[
+        Decision,
+        doc("`update`: the new supersedes the old. `append`: both stay. `reject`: the new goes to the trash."),
+    ]
+    rationale: Annotated[str | None, doc("Why.")] = None
+
+
+class Report(Params, kw_only=True):
+    since: Annotated[Time | None, doc("Only conflicts queued or closed since then.")] = None

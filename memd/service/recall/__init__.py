@@ -1,0 +1,1 @@
+"""Recall: searching for candidates, ranking them and answering."""

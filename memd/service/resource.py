@@ -1,0 +1,59 @@
+"""Something that the daemon brings up in the background, and that calls wait for."""
+
+import threading
+from typing import Generic, TypeVar
+
+from memd.errors import Unavailable
+from memd.records import Json
+
+T = TypeVar("T")
+
+
+class Resource(Generic[T]):
+    def __init__(self, task: str) -> None:
+        self.value: T | None = None
+        self.failure: str | None = None
+        # What is being done for it: {task, done, total}.
+        self.progress: Json | None = None
+        # Set by a call that finds it failed, to ask its keeper for another try.
+        self.wanted = threading.Event()
+        self._failures = 0
+        self._closed = False
+        self._changed = threading.Condition()
+        self.report(task)
+
+    def get(self) -> T:
+        """Wait while it is being brought up. After a failure, wait for one more try."""
+        with self._changed:
+            failures = self._failures
+            if self.failure:
+                self.wanted.set()
+            self._changed.wait_for(lambda: self.value is not None or self._failures > failures or self._closed)
+            if self.value is None:
+                raise Unavailable(self.failure or "memd is restarting its database. Try again.")
+            return self.value
+
+    def report(self, task: str, done: int = 0, total: int = 0) -> None:
+        self.progress = {"task": task, "done": done, "total": total}
+
+    def provide(self, value: T) -> None:
+        with self._changed:
+            self.value, self.failure, self.progress = value, None, None
+            self._changed.notify_all()
+
+    def withdraw(self, task: str) -> None:
+        with self._changed:
+            self.value = None
+            self.report(task)
+
+    def fail(self, reason: str) -> None:
+        """Record a failed try. A value that still works stays in use."""
+        with self._changed:
+            self.failure, self.progress = reason, None
+            self._failures += 1
+            self._changed.notify_all()
+
+    def close(self, reason: str) -> None:
+        with self._changed:
+            self.value, self._closed = None, True
+            self.fail(reason)

@@ -1,0 +1,80 @@
+"""What the operations work with: the daemon's shared state, and one caller's view of it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from memd.config import Config
+from memd.errors import InvalidParams
+from memd.models.calibration import Calibration
+from memd.models.embedder import Embedder
+from memd.paths import Home
+from memd.records import OWNER, Json
+from memd.service.resource import Resource
+from memd.store.database import Database, Queries
+from memd.text.times import parse_time
+
+# The name under which the daemon's own upkeep acts.
+UPKEEP = "memd"
+
+
+@dataclass(frozen=True)
+class Model:
+    """An embedding model that the store knows."""
+
+    id: int
+    embedder: Embedder
+    calibration: Calibration
+
+
+@dataclass
+class Runtime:
+    home: Home
+    config: Config
+    # Returns once Postgres has exited.
+    stop: Callable[[], None]
+    database: Resource[Database] = field(default_factory=lambda: Resource("Starting the database"))
+    model: Resource[Model] = field(default_factory=lambda: Resource("Loading the model"))
+    counted_day: date | None = None
+    # By agent, for when the database is too busy to count.
+    last_counts: dict[str, Json] = field(default_factory=dict)
+
+
+@dataclass
+class Caller:
+    """One connection to the socket."""
+
+    runtime: Runtime
+    agent: str = OWNER
+
+    def queries(self) -> AbstractContextManager[Queries]:
+        return self.runtime.database.get().acting_as(self.agent)
+
+    def model(self) -> Model:
+        # The model waits for the database, whose failure is the one to tell.
+        self.runtime.database.get()
+        return self.runtime.model.get()
+
+    def count_day_of_use(self) -> None:
+        today = datetime.now(self.runtime.config.zone).date()
+        if self.runtime.counted_day != today:
+            with self.queries() as queries:
+                queries.run("count_day_of_use", day=today)
+            self.runtime.counted_day = today
+
+    def time(self, name: str, text: str) -> datetime:
+        """Read the time given as the parameter `name`."""
+        field_name = name.rpartition(".")[2]
+        try:
+            return parse_time(
+                text,
+                self.runtime.config.zone,
+                ahead=field_name == "expires_at",
+                end_of_day=field_name in ("until", "expires_at", "as_of"),
+            )
+        except ValueError:
+            raise InvalidParams(
+                f"`{name}` must be a time such as 2026-05-01T09:30:00Z, a date such as 2026-05-01, "
+                "or a span such as 7d (s, m, h, d, w or y)."
+            ) from None

@@ -1,0 +1,158 @@
+"""Storing and changing memories."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from memd.errors import InvalidParams, MemdError
+from memd.records import GLOBAL_SCOPE, Json
+from memd.service import params
+from memd.service.indexing import IndexedText, fingerprint, index_texts
+from memd.service.judging import judge, least_cosine
+from memd.service.runtime import Caller, Model
+from memd.service.validation import parse
+from memd.store.database import Queries
+from memd.text.comparison import compare
+
+# A group shares one commit. It is small, because other writers to its scopes wait for it.
+_GROUP_SIZE = 32
+_FIELD_NAMES = ("content", *params.Fields.__struct_fields__)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A memory that has been checked and is ready to be stored."""
+
+    fields: Json
+    dedup: bool
+
+
+def store(caller: Caller, given: params.Store) -> Json:
+    draft = _draft(caller, given)
+    model, (text,) = _prepare(caller, [draft])
+    with caller.queries() as queries, queries.transaction():
+        return _write(queries, model, draft, text)
+
+
+def store_many(caller: Caller, given: params.StoreMany) -> Json:
+    results: dict[int, Json] = {}
+    drafts: dict[int, Draft] = {}
+    for place, item in enumerate(given.items):
+        try:
+            drafts[place] = _draft(caller, parse(item, params.Store))
+        except MemdError as error:
+            results[place] = _failure(place, error, given.atomic)
+    for group in _groups(drafts, len(given.items) if given.atomic else _GROUP_SIZE):
+        try:
+            results |= _write_group(caller, group, given.atomic)
+        except MemdError as error:
+            # Once some are committed, the caller must learn which.
+            if given.atomic or not any("memory" in result for result in results.values()):
+                raise
+            results |= {place: _failure(place, error, atomic=False) for place in group}
+    return {"results": [results[place] for place in range(len(given.items))]}
+
+
+def update(caller: Caller, given: params.Update) -> Json:
+    fields = _fields(caller, given)
+    if not fields:
+        raise InvalidParams("Give at least one field to change, such as `content`.")
+    if str(given.id) in fields.get("based_on", ()):
+        raise InvalidParams("`based_on` must not name the memory itself.")
+    model = caller.model()
+    text = index_texts(model, [fields["content"]])[0] if "content" in fields else None
+    caller.count_day_of_use()
+    with caller.queries() as queries, queries.transaction():
+        changed = queries.value(
+            "update_memory",
+            id=given.id,
+            fields=fields,
+            passages=text and text.passages,
+            embeddings=text and text.embeddings,
+            model=model.id,
+            least_cosine=least_cosine(model),
+            expected_version=given.expected_version,
+            action="update",
+            reason=given.reason,
+        )
+        if changed.get("neighbours"):
+            queries.run(
+                "apply_verdicts",
+                id=given.id,
+                verdicts=judge(changed["content"], changed["subject"], changed["neighbours"]),
+                restated=compare(changed["before"], changed["content"]).relation != "same",
+            )
+        return {"memory": queries.value("get_memory", id=given.id)}
+
+
+def _fields(caller: Caller, given: params.Store | params.Update) -> Json:
+    """The memory's fields that the caller gave, as the database takes them."""
+    fields = {name: value for name, value in msgspec.to_builtins(given).items() if name in _FIELD_NAMES}
+    for name in ("created_at", "expires_at"):
+        if fields.get(name) is not None:
+            fields[name] = caller.time(name, fields[name]).isoformat()
+    if fields.get("created_at") is None:
+        fields.pop("created_at", None)
+    for name in {"tags", "based_on"} & fields.keys():
+        fields[name] = list(dict.fromkeys(fields[name]))
+    if "content" in fields:
+        fields["fingerprint"] = fingerprint(fields["content"])
+    return fields
+
+
+def _draft(caller: Caller, given: params.Store) -> Draft:
+    return Draft(_fields(caller, given), given.dedup)
+
+
+def _prepare(caller: Caller, drafts: list[Draft]) -> tuple[Model, list[IndexedText]]:
+    model = caller.model()
+    caller.count_day_of_use()
+    return model, index_texts(model, [draft.fields["content"] for draft in drafts])
+
+
+def _write(queries: Queries, model: Model, draft: Draft, text: IndexedText) -> Json:
+    def attempt(verdicts: list[Json] | None) -> Json:
+        result: Json = queries.value(
+            "store_memory",
+            fields=draft.fields,
+            passages=text.passages,
+            embeddings=text.embeddings,
+            model=model.id,
+            dedup=draft.dedup,
+            least_cosine=least_cosine(model),
+            verdicts=verdicts,
+        )
+        return result
+
+    result = attempt(None)
+    if "neighbours" in result:
+        result = attempt(judge(draft.fields["content"], draft.fields.get("subject"), result["neighbours"]))
+    return result | {"redacted": []}
+
+
+def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:
+    places = list(drafts)
+    for start in range(0, len(places), max(1, size)):
+        yield {place: drafts[place] for place in places[start : start + size]}
+
+
+def _write_group(caller: Caller, group: dict[int, Draft], atomic: bool) -> dict[int, Json]:
+    model, texts = _prepare(caller, list(group.values()))
+    results = {}
+    with caller.queries() as queries, queries.transaction():
+        scopes = [draft.fields.get("scope", GLOBAL_SCOPE) for draft in group.values()]
+        queries.run("lock_scopes", model=model.id, scopes=scopes)
+        for (place, draft), text in zip(group.items(), texts, strict=True):
+            try:
+                with queries.transaction():
+                    results[place] = _write(queries, model, draft, text)
+            except MemdError as error:
+                results[place] = _failure(place, error, atomic)
+    return results
+
+
+def _failure(place: int, error: MemdError, atomic: bool) -> Json:
+    if atomic:
+        raise type(error)(f"`items[{place}]`: {error.message} No item was stored.")
+    return {"error": {"code": error.code, "message": error.message}}

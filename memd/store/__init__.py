@@ -1,0 +1,1 @@
+"""The database: its schema, its routines and its named queries."""

@@ -1,0 +1,133 @@
+"""Runs named queries as an agent, and turns the driver's errors into memd's."""
+
+import select
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import numpy as np
+import psycopg
+from numpy.typing import NDArray
+from pgvector import HalfVector
+from pgvector.psycopg import register_vector
+from psycopg.rows import dict_row
+from psycopg.types.json import Jsonb
+from psycopg_pool import ConnectionPool
+
+from memd.errors import LimitExceeded, Unavailable, error_for
+from memd.records import Json
+from memd.store.sql import QUERIES
+
+CONNECTION_OPTIONS: Json = {
+    "client_encoding": "UTF8",
+    "application_name": "memd",
+    "options": "-c search_path=memd_routines,memd,public -c timezone=UTC -c random_page_cost=1.1",
+}
+_MOST_CONNECTIONS = 16
+
+
+class JsonList(list[Any]):
+    """A list that is sent as jsonb, where a plain one would be an array. A dict always is."""
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    """Postgres's own messages can quote a row, so only those of `refuse` are passed on."""
+    try:
+        yield
+    except psycopg.Error as error:
+        state = error.sqlstate or ""
+        if state.startswith("MD0"):
+            raise error_for(-32000 - int(state[3:]), error.diag.message_primary or "") from None
+        if isinstance(error, psycopg.errors.DiskFull):
+            raise Unavailable("The disk is full, and nothing was written. Free some space and try again.") from None
+        if state.startswith("54"):
+            raise LimitExceeded("A value is too large for the database. Send a smaller one.") from None
+        if isinstance(error, psycopg.OperationalError):
+            raise Unavailable(
+                f"The database could not finish this call ({type(error).__name__}). "
+                "Try again; `memd status` says how it is."
+            ) from None
+        raise
+
+
+class _Connection(psycopg.Connection[Any]):
+    # The agent that the server knows this connection by.
+    agent: str | None = None
+
+
+class Queries:
+    """One connection, for one caller. Each query commits by itself, outside `transaction`."""
+
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self._connection = connection
+
+    def run(self, name: str, /, **params: Any) -> psycopg.Cursor[Any]:
+        # A filter must be planned with its value in hand; see `matching`.
+        prepare = False if "filter" in params else None
+        with translated_errors():
+            adapted = {key: _adapt(value) for key, value in params.items()}
+            return self._connection.execute(QUERIES[name], adapted or None, prepare=prepare)
+
+    def rows(self, name: str, /, **params: Any) -> list[Json]:
+        cursor = self.run(name, **params)
+        cursor.row_factory = dict_row
+        return cursor.fetchall()
+
+    def values(self, name: str, /, **params: Any) -> list[Any]:
+        return [row[0] for row in self.run(name, **params).fetchall()]
+
+    def value(self, name: str, /, **params: Any) -> Any:
+        return next(iter(self.values(name, **params)), None)
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """A transaction, or a savepoint inside one."""
+        return self._connection.transaction()
+
+
+class Database:
+    def __init__(self, address: str) -> None:
+        self._pool = ConnectionPool(
+            address,
+            connection_class=_Connection,
+            kwargs={"autocommit": True},
+            configure=register_vector,
+            check=self._check,
+            min_size=1,
+            max_size=_MOST_CONNECTIONS,
+            max_idle=30,
+            open=True,
+        )
+
+    @contextmanager
+    def acting_as(self, agent: str, wait_seconds: float = 120) -> Iterator[Queries]:
+        with translated_errors(), self._pool.connection(wait_seconds) as connection:
+            queries = Queries(connection)
+            if connection.agent != agent:
+                queries.run("act_as", agent=agent)
+                connection.agent = agent
+            yield queries
+
+    def close(self) -> None:
+        self._pool.close(timeout=1)
+
+    def _check(self, connection: psycopg.Connection[Any]) -> None:
+        """An idle connection has something to read only if the server has left, so this costs no round trip."""
+        poller = select.poll()
+        poller.register(connection.fileno(), select.POLLIN)
+        if poller.poll(0):
+            # The others are gone too, and the pool would wait longer after finding each one.
+            self._pool.check()
+            ConnectionPool.check_connection(connection)
+
+
+def _adapt(value: Any) -> Any:
+    if isinstance(value, dict | JsonList):
+        return Jsonb(value)
+    if isinstance(value, np.ndarray):
+        return HalfVector(value) if value.ndim == 1 else _half_vectors(value)
+    return value
+
+
+def _half_vectors(rows: NDArray[np.float32]) -> list[HalfVector]:
+    return [HalfVector(row) for row in rows]

@@ -1,0 +1,180 @@
+-- Ordered from the narrowest audience to the widest.
+CREATE TYPE memd.visibility AS ENUM ('private', 'shared', 'team');
+
+-- Fading counts days of use, not days on the calendar.
+CREATE TABLE memd.users (
+    name text PRIMARY KEY DEFAULT session_user,
+    days_used integer NOT NULL DEFAULT 0,
+    last_day date NOT NULL DEFAULT '-infinity'
+);
+
+-- One row serves recall. A second exists while a switch of model is under way.
+CREATE TABLE memd.models (
+    id smallint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    serving boolean NOT NULL UNIQUE,
+    -- Name, revision, pooling and prefixes.
+    recipe jsonb NOT NULL,
+    calibration jsonb NOT NULL
+);
+
+-- A shelf is the memories of one scope that have one audience. The search tables carry this small number
+-- and nothing else about access, and a write is compared only with its own shelf.
+CREATE TABLE memd.shelves (
+    id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    scope text NOT NULL,
+    visibility memd.visibility NOT NULL,
+    owner text CHECK ((owner IS NULL) = (visibility = 'team')),
+    agent text CHECK ((agent IS NOT NULL) = (visibility = 'private')),
+    -- Episodes and documents stand apart from the memories that can merge or conflict.
+    holds_records boolean NOT NULL,
+    -- Of live chunks, for BM25.
+    chunk_count bigint NOT NULL DEFAULT 0,
+    term_count bigint NOT NULL DEFAULT 0,
+    UNIQUE NULLS NOT DISTINCT (scope, visibility, owner, agent, holds_records)
+);
+
+-- The current version of each memory.
+CREATE TABLE memd.memories (
+    id uuid PRIMARY KEY,
+    -- Order of arrival, which tells apart the memories of one instant.
+    position bigint NOT NULL,
+    shelf integer NOT NULL REFERENCES memd.shelves,
+    owner text NOT NULL,
+    agent text NOT NULL,
+    scope text NOT NULL,
+    visibility memd.visibility NOT NULL,
+    kind text NOT NULL,
+    state text NOT NULL CHECK (state IN ('active', 'superseded', 'archived', 'trashed')),
+    importance double precision NOT NULL CHECK (importance BETWEEN 0 AND 1),
+    confidence double precision NOT NULL CHECK (confidence BETWEEN 0 AND 1),
+    pinned boolean NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    task text,
+    session text,
+    subject text,
+    tags text[] NOT NULL,
+    based_on uuid[] NOT NULL,
+    -- A digest of the content, for finding exact repeats.
+    fingerprint bytea NOT NULL,
+    content text NOT NULL,
+    reasoning text,
+    metadata jsonb NOT NULL,
+    -- Encrypted by the daemon.
+    sensitive bytea,
+    version integer NOT NULL,
+    -- The version that brought this content, and so the one whose chunks index it.
+    text_version integer NOT NULL,
+    -- What made this version: when, which action, whose, and why.
+    updated_at timestamptz NOT NULL,
+    action text NOT NULL,
+    actor text NOT NULL,
+    reason text
+);
+CREATE SEQUENCE memd.arrivals OWNED BY memd.memories.position;
+CREATE INDEX ON memd.memories (shelf, fingerprint);
+CREATE INDEX ON memd.memories (created_at, position);
+CREATE INDEX ON memd.memories (session, created_at, position) WHERE session IS NOT NULL;
+CREATE INDEX ON memd.memories (task) WHERE task IS NOT NULL;
+CREATE INDEX ON memd.memories (shelf) WHERE pinned;
+
+-- Its columns must stay those of memories, in the same order.
+CREATE TABLE memd.past_versions (
+    LIKE memd.memories,
+    PRIMARY KEY (id, version),
+    FOREIGN KEY (id) REFERENCES memd.memories ON DELETE CASCADE
+);
+
+-- Apart from memories, because every recall writes here.
+CREATE TABLE memd.usage (
+    memory uuid PRIMARY KEY REFERENCES memd.memories ON DELETE CASCADE,
+    recall_count integer NOT NULL DEFAULT 0,
+    -- The owner's days_used when the memory was stored or last recalled.
+    last_used integer NOT NULL
+) WITH (fillfactor = 80);
+
+-- A passage of a memory's content. Those of earlier contents stay, for searching the past.
+CREATE TABLE memd.chunks (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    memory uuid NOT NULL REFERENCES memd.memories ON DELETE CASCADE,
+    text_version integer NOT NULL,
+    shelf integer NOT NULL,
+    -- In characters from 0; the end is exclusive.
+    start integer NOT NULL,
+    stop integer NOT NULL,
+    -- The sum of counts.
+    length integer NOT NULL,
+    -- Whether this is the current content of an active memory.
+    live boolean NOT NULL,
+    terms bigint[] NOT NULL,
+    counts smallint[] NOT NULL
+);
+CREATE INDEX ON memd.chunks (memory, text_version);
+
+-- Narrow and never TOASTed, because a search reads it from end to end.
+CREATE TABLE memd.vectors (
+    chunk bigint NOT NULL REFERENCES memd.chunks ON DELETE CASCADE,
+    shelf integer NOT NULL,
+    model smallint NOT NULL,
+    live boolean NOT NULL,
+    embedding halfvec STORAGE PLAIN NOT NULL,
+    PRIMARY KEY (chunk, model)
+);
+CREATE INDEX ON memd.vectors (shelf, model) WHERE live;
+
+-- The inverted index of live chunks.
+CREATE TABLE memd.postings (
+    term bigint NOT NULL,
+    chunk bigint NOT NULL,
+    shelf integer NOT NULL,
+    count smallint NOT NULL,
+    length smallint NOT NULL,
+    PRIMARY KEY (term, shelf, chunk) INCLUDE (count, length)
+);
+
+CREATE TABLE memd.conflicts (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    older uuid NOT NULL REFERENCES memd.memories ON DELETE CASCADE,
+    newer uuid NOT NULL REFERENCES memd.memories ON DELETE CASCADE,
+    reason text NOT NULL,
+    created_at timestamptz NOT NULL,
+    -- Closed with no decision: overtaken by an edit, or by the older side being stated again.
+    closed_at timestamptz,
+    decision text CHECK (decision IN ('update', 'append', 'reject')),
+    resolved_by text,
+    rationale text
+);
+CREATE INDEX ON memd.conflicts (older);
+CREATE INDEX ON memd.conflicts (newer);
+
+CREATE TABLE memd.links (
+    source uuid NOT NULL REFERENCES memd.memories ON DELETE CASCADE,
+    target uuid NOT NULL REFERENCES memd.memories ON DELETE CASCADE,
+    kind text NOT NULL CHECK (kind IN ('related', 'based_on', 'supersedes')),
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (source, target, kind)
+);
+CREATE INDEX ON memd.links (target);
+
+-- The audit trail. It outlives the memories that it names, so erasure blanks the columns from scope down.
+CREATE TABLE memd.events (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    owner text NOT NULL DEFAULT session_user,
+    agent text NOT NULL,
+    action text NOT NULL,
+    is_read boolean NOT NULL DEFAULT false,
+    memories uuid[] NOT NULL DEFAULT '{}',
+    -- Of the memory that was changed. Other agents see the event only if they see this shelf.
+    shelf integer,
+    -- Numbers, ids and fixed words only.
+    detail jsonb NOT NULL DEFAULT '{}',
+    scope text,
+    task text,
+    session text,
+    -- The query of a read, or the reason given for a change.
+    note text,
+    query_terms bigint[]
+);
+CREATE INDEX ON memd.events (at);
+CREATE INDEX ON memd.events USING gin (memories);

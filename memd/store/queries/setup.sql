@@ -1,0 +1,68 @@
+-- name: find_database
+SELECT 1 FROM pg_database WHERE datname = 'memd';
+
+-- name: create_database
+CREATE DATABASE memd;
+
+-- name: create_login
+-- The role of daily use on memd's own server. It owns nothing, so row-level security always binds it.
+DO $$
+BEGIN
+    IF to_regrole('memd') IS NULL THEN
+        CREATE ROLE memd LOGIN NOBYPASSRLS IN ROLE memd_member;
+    END IF;
+END
+$$;
+
+-- name: begin_migrating
+SELECT pg_advisory_xact_lock(hashtext('memd migration'), 0);
+CREATE EXTENSION IF NOT EXISTS vector;
+CREATE SCHEMA IF NOT EXISTS memd;
+CREATE TABLE IF NOT EXISTS memd.schema_state (migrations integer NOT NULL, routines text NOT NULL);
+INSERT INTO memd.schema_state SELECT 0, '' WHERE NOT EXISTS (SELECT FROM memd.schema_state);
+DO $$
+BEGIN
+    IF to_regrole('memd_member') IS NULL THEN
+        CREATE ROLE memd_member NOLOGIN;
+    END IF;
+END
+$$;
+
+-- name: has_schema
+SELECT to_regclass('memd.schema_state') IS NOT NULL;
+
+-- name: schema_state
+SELECT migrations, routines FROM memd.schema_state;
+
+-- name: set_schema_state
+UPDATE memd.schema_state SET migrations = %(migrations)s, routines = %(routines)s;
+
+-- name: drop_routines
+DROP SCHEMA IF EXISTS memd_routines CASCADE;
+CREATE SCHEMA memd_routines;
+GRANT USAGE ON SCHEMA memd_routines TO memd_member;
+
+-- name: grant_routines
+GRANT SELECT ON ALL TABLES IN SCHEMA memd_routines TO memd_member;
+
+-- name: act_as
+SELECT set_config('memd.agent', %(agent)s, false);
+
+-- name: count_day_of_use
+INSERT INTO users AS u (days_used, last_day) VALUES (1, %(day)s)
+ON CONFLICT (name) DO UPDATE SET days_used = u.days_used + 1, last_day = excluded.last_day
+WHERE u.last_day < excluded.last_day;
+
+-- name: be_brief
+SET LOCAL statement_timeout = 400;
+
+-- name: counts
+SELECT jsonb_build_object(
+    'active', count(*) FILTER (WHERE is_current(m)),
+    'superseded', count(*) FILTER (WHERE state = 'superseded'),
+    -- An expired memory is as good as archived, and soon will be.
+    'archived', count(*) FILTER (WHERE state = 'archived' OR (state = 'active' AND NOT is_current(m))),
+    'trashed', count(*) FILTER (WHERE state = 'trashed'),
+    'conflicts', (SELECT count(*) FROM conflict_states WHERE closed_at IS NULL AND state = 'pending')
+)
+FROM memories m;

@@ -1,0 +1,142 @@
+-- What every reader needs: versions, filters, strength, disputes and a memory's JSON.
+
+CREATE VIEW versions WITH (security_invoker) AS
+SELECT * FROM memories UNION ALL SELECT * FROM past_versions;
+
+-- Raises the protocol error -320<code>. The message goes to the caller, so it must not hold memory text.
+CREATE FUNCTION refuse(code text, message text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION USING ERRCODE = 'MD0' || code, MESSAGE = message;
+END
+$$;
+
+CREATE FUNCTION texts(list jsonb) RETURNS text[] LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT ARRAY(SELECT jsonb_array_elements_text(list))
+$$;
+
+CREATE FUNCTION instant(stamp jsonb) RETURNS timestamptz LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT (stamp #>> '{}')::timestamptz  -- It always has an offset, so no setting changes the result.
+$$;
+
+-- Values of different types are never greater or less: "high" is not above 10.
+CREATE FUNCTION passes(metadata jsonb, comparisons jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT bool_and(coalesce(
+        CASE
+            WHEN c.op = '$ne' THEN found IS DISTINCT FROM wanted
+            WHEN c.op = '$in' THEN found IN (SELECT jsonb_array_elements(wanted))
+            WHEN jsonb_typeof(found) <> jsonb_typeof(wanted) THEN false
+            WHEN c.op = '$gt' THEN found > wanted
+            WHEN c.op = '$gte' THEN found >= wanted
+            WHEN c.op = '$lt' THEN found < wanted
+            WHEN c.op = '$lte' THEN found <= wanted
+        END, false))
+    FROM jsonb_array_elements(comparisons) AS comparison,
+        LATERAL (
+            SELECT comparison ->> 'op' AS op, comparison -> 'value' AS wanted,
+                metadata #> texts(comparison -> 'path') AS found
+        ) c
+$$;
+
+-- The memories that pass a filter, now or as they stood at its as_of. Planned with the filter in hand, this is
+-- inlined and the tests for absent keys fall away.
+CREATE FUNCTION matching(f jsonb) RETURNS SETOF memories LANGUAGE sql STABLE AS $$
+    SELECT *
+    FROM (
+        SELECT * FROM memories WHERE NOT f ? 'as_of' OR updated_at <= instant(f -> 'as_of')
+        UNION ALL
+        SELECT * FROM past_versions past
+        WHERE f ? 'as_of' AND updated_at <= instant(f -> 'as_of') AND NOT EXISTS (
+            SELECT FROM versions later
+            WHERE later.id = past.id AND later.version > past.version
+                AND later.updated_at <= instant(f -> 'as_of')
+        )
+    ) m
+    WHERE (NOT f ? 'ids' OR id = ANY (texts(f -> 'ids')::uuid[]))
+        AND (NOT f ? 'scope' OR shelf = ANY (ARRAY(SELECT id FROM shelves WHERE scope = ANY (texts(f -> 'scope')))))
+        AND (NOT f ? 'state' OR state = ANY (texts(f -> 'state')))
+        AND (NOT f ? 'kind' OR kind = ANY (texts(f -> 'kind')))
+        AND (NOT f ? 'agent' OR agent = ANY (texts(f -> 'agent')))
+        AND (NOT f ? 'task' OR task = ANY (texts(f -> 'task')))
+        AND (NOT f ? 'session' OR session = ANY (texts(f -> 'session')))
+        AND (NOT f ? 'subject' OR subject = ANY (texts(f -> 'subject')))
+        AND (NOT f ? 'pinned' OR pinned = (f -> 'pinned')::boolean)
+        AND (NOT f ? 'tags' OR tags @> texts(f -> 'tags'))
+        AND (NOT f ? 'contains' OR metadata @> (f -> 'contains'))
+        AND (NOT f ? 'comparisons' OR passes(metadata, f -> 'comparisons'))
+        AND (NOT f ? 'since' OR created_at >= instant(f -> 'since'))
+        AND (NOT f ? 'until' OR created_at <= instant(f -> 'until'))
+        AND (
+            f ? 'expired_too' OR state <> 'active' OR expires_at IS NULL
+            OR expires_at > coalesce(instant(f -> 'as_of'), now())
+        )
+$$;
+
+CREATE FUNCTION is_current(m memories) RETURNS boolean LANGUAGE sql STABLE
+RETURN m.state = 'active' AND (m.expires_at IS NULL OR m.expires_at > now());
+
+CREATE FUNCTION strength(kind text, importance float8, pinned boolean, recall_count integer, idle_days integer)
+RETURNS float8 LANGUAGE sql IMMUTABLE
+RETURN exp(greatest(-700,
+    -CASE
+        WHEN pinned OR kind = 'document' THEN 0
+        WHEN kind = 'scratch' THEN 0.5
+        WHEN kind IN ('episode', 'error', 'assumption') THEN 0.05
+        ELSE 0.015
+    END::float8 * (1 - 0.8 * importance) * idle_days / (1 + ln(1 + recall_count::float8))
+));
+
+CREATE FUNCTION days_used(owner text) RETURNS integer LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((SELECT u.days_used FROM users u WHERE u.name = owner), 0);
+END
+$$;
+
+-- The newer memories in open conflict with this one, newest first. A conflict rests while either side is
+-- not active, and is back if that side is restored.
+CREATE FUNCTION disputers(memory uuid, as_of timestamptz) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF as_of IS NULL THEN
+        RETURN ARRAY(
+            SELECT c.newer FROM conflicts c JOIN memories n ON n.id = c.newer
+            WHERE c.older = memory AND c.closed_at IS NULL AND is_current(n)
+            ORDER BY c.created_at DESC
+        );
+    END IF;
+    RETURN ARRAY(
+        SELECT c.newer
+        FROM conflicts c, LATERAL (
+            SELECT state, expires_at FROM versions
+            WHERE id = c.newer AND updated_at <= as_of ORDER BY version DESC LIMIT 1
+        ) n
+        WHERE c.older = memory AND c.created_at <= as_of AND coalesce(c.closed_at > as_of, true)
+            AND n.state = 'active' AND coalesce(n.expires_at > as_of, true)
+        ORDER BY c.created_at DESC
+    );
+END
+$$;
+
+CREATE FUNCTION memory_json(m memories, as_of timestamptz DEFAULT NULL) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    used usage;
+    disputed_by uuid[] := CASE WHEN m.state = 'active' THEN disputers(m.id, as_of) END;
+BEGIN
+    SELECT * INTO used FROM usage WHERE memory = m.id;
+    IF m.based_on <> '{}' THEN
+        m.based_on := ARRAY(
+            SELECT basis FROM unnest(m.based_on) basis WHERE EXISTS (SELECT FROM memories WHERE id = basis OFFSET 0)
+        );
+    END IF;
+    RETURN jsonb_build_object(
+        'id', m.id, 'content', m.content, 'scope', m.scope, 'kind', m.kind, 'importance', m.importance,
+        'confidence', m.confidence, 'tags', m.tags, 'metadata', m.metadata, 'reasoning', m.reasoning,
+        'task', m.task, 'session', m.session, 'subject', m.subject, 'based_on', m.based_on,
+        'visibility', m.visibility, 'pinned', m.pinned, 'created_at', m.created_at, 'expires_at', m.expires_at,
+        'agent', m.agent, 'version', m.version, 'state', m.state, 'updated_at', m.updated_at,
+        'recall_count', used.recall_count,
+        'strength', round(strength(
+            m.kind, m.importance, m.pinned, used.recall_count, days_used(m.owner) - used.last_used
+        )::numeric, 4)
+    ) || CASE WHEN disputed_by <> '{}' THEN jsonb_build_object('disputed_by', disputed_by) ELSE '{}' END;
+END
+$$;

@@ -1,0 +1,82 @@
+-- Keeps chunks, vectors, postings and the shelves' totals in step with memories.
+
+-- Adds the live chunks of a memory to the inverted index.
+CREATE FUNCTION post(memory_id uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH own AS (SELECT * FROM chunks WHERE memory = memory_id AND live),
+    posted AS (
+        INSERT INTO postings (term, chunk, shelf, count, length)
+        SELECT t.term, own.id, own.shelf, t.count, own.length FROM own, unnest(own.terms, own.counts) t(term, count)
+    )
+    UPDATE shelves SET chunk_count = chunk_count + added.chunks, term_count = term_count + added.terms
+    FROM (SELECT shelf, count(*) AS chunks, sum(length) AS terms FROM own GROUP BY shelf) added
+    WHERE shelves.id = added.shelf;
+END
+$$;
+
+CREATE FUNCTION unpost(memory_id uuid) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    c chunks;
+BEGIN
+    FOR c IN SELECT * FROM chunks WHERE memory = memory_id AND live LOOP
+        DELETE FROM postings WHERE term = ANY (c.terms) AND shelf = c.shelf AND chunk = c.id;
+        UPDATE shelves SET chunk_count = chunk_count - 1, term_count = term_count - c.length WHERE id = c.shelf;
+    END LOOP;
+END
+$$;
+
+-- Holds off a switch of model until commit, and refuses vectors made by a model that no longer serves.
+CREATE FUNCTION hold_model(model_id smallint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(hashtext('memd model'), 0);
+    IF NOT EXISTS (SELECT FROM models WHERE id = model_id AND serving) THEN
+        PERFORM refuse('05', 'The embedding model changed during this call. Nothing was written; try again.');
+    END IF;
+END
+$$;
+
+-- Indexes one version's content. Each passage is {start, stop, terms, counts}, and has an embedding.
+CREATE FUNCTION index_text(m memories, passages jsonb, embeddings halfvec[], model_id smallint, is_live boolean)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH given AS (
+        SELECT * FROM ROWS FROM (
+            jsonb_to_recordset(passages) AS (start integer, stop integer, terms bigint[], counts smallint[]),
+            unnest(embeddings)
+        ) p(start, stop, terms, counts, embedding)
+    ),
+    added AS (
+        INSERT INTO chunks (memory, text_version, shelf, start, stop, length, live, terms, counts)
+        SELECT m.id, m.text_version, m.shelf, start, stop, (SELECT coalesce(sum(n), 0) FROM unnest(counts) n),
+            is_live, terms, counts
+        FROM given
+        RETURNING id, start
+    )
+    INSERT INTO vectors (chunk, shelf, model, live, embedding)
+    SELECT added.id, m.shelf, model_id, is_live, given.embedding FROM added JOIN given USING (start);
+    IF is_live THEN
+        PERFORM post(m.id);
+    END IF;
+END
+$$;
+
+-- Follows a change of state, shelf or content. Earlier contents follow to a narrower audience only.
+CREATE FUNCTION reindex(m memories) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM unpost(m.id);
+    WITH changed AS (
+        UPDATE chunks c
+        SET live = (m.state = 'active' AND c.text_version = m.text_version),
+            shelf = CASE
+                WHEN c.text_version = m.text_version OR s.visibility > m.visibility THEN m.shelf ELSE c.shelf
+            END
+        FROM shelves s
+        WHERE c.memory = m.id AND s.id = c.shelf
+        RETURNING c.id, c.live, c.shelf
+    )
+    UPDATE vectors v SET live = changed.live, shelf = changed.shelf
+    FROM changed
+    WHERE v.chunk = changed.id AND (v.live, v.shelf) <> (changed.live, changed.shelf);
+    PERFORM post(m.id);
+END
+$$;

@@ -1,0 +1,101 @@
+-- Triggers, so that no change to a memory can miss its version, its event or its index.
+-- Whoever changes a memory holds its scope's lock and sets its action and reason.
+
+-- Sorted, so that two callers never wait for each other. The lock is on the scope, not on the text,
+-- because two wordings of one fact must not race.
+CREATE FUNCTION lock_scopes(scopes text[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('memd scope'), key)
+    FROM (SELECT DISTINCT hashtext(scope) AS key FROM unnest(scopes) scope ORDER BY 1) sorted;
+END
+$$;
+
+CREATE FUNCTION is_record(kind text) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN kind IN ('episode', 'document');
+
+CREATE FUNCTION shelf_for(m memories) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    shelf_owner text := CASE WHEN m.visibility <> 'team' THEN m.owner END;
+    shelf_agent text := CASE WHEN m.visibility = 'private' THEN m.agent END;
+    shelf integer;
+BEGIN
+    SELECT id INTO shelf FROM shelves
+    WHERE scope = m.scope AND visibility = m.visibility AND holds_records = is_record(m.kind)
+        AND owner IS NOT DISTINCT FROM shelf_owner AND agent IS NOT DISTINCT FROM shelf_agent;
+    IF NOT FOUND THEN
+        INSERT INTO shelves (scope, visibility, owner, agent, holds_records)
+        VALUES (m.scope, m.visibility, shelf_owner, shelf_agent, is_record(m.kind))
+        RETURNING id INTO shelf;
+    END IF;
+    RETURN shelf;
+END
+$$;
+
+CREATE FUNCTION begin_version() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO past_versions SELECT (OLD).*;
+    NEW.version := OLD.version + 1;
+    NEW.text_version := CASE WHEN NEW.content = OLD.content THEN OLD.text_version ELSE NEW.version END;
+    NEW.updated_at := greatest(clock_timestamp(), OLD.updated_at + interval '1 microsecond');
+    NEW.actor := current_agent();
+    NEW.shelf := shelf_for(NEW);
+    RETURN NEW;
+END
+$$;
+CREATE TRIGGER begin_version BEFORE UPDATE ON memories FOR EACH ROW EXECUTE FUNCTION begin_version();
+
+CREATE FUNCTION finish_version() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        INSERT INTO usage (memory, last_used) VALUES (NEW.id, days_used(NEW.owner));
+    ELSIF (NEW.state, NEW.shelf, NEW.text_version) <> (OLD.state, OLD.shelf, OLD.text_version) THEN
+        PERFORM reindex(NEW);
+        -- A merge changes the wording and not the claim, so its conflicts stand.
+        IF NEW.shelf <> OLD.shelf OR (NEW.text_version <> OLD.text_version AND NEW.action <> 'merge') THEN
+            UPDATE conflicts SET closed_at = NEW.updated_at
+            WHERE (older = NEW.id OR newer = NEW.id) AND closed_at IS NULL;
+        END IF;
+    END IF;
+    IF NEW.based_on <> coalesce(OLD.based_on, '{}') THEN
+        DELETE FROM links WHERE source = NEW.id AND kind = 'based_on' AND target <> ALL (NEW.based_on);
+        INSERT INTO links (source, target, kind)
+        SELECT NEW.id, id, 'based_on' FROM memories WHERE id = ANY (NEW.based_on)
+        ON CONFLICT DO NOTHING;
+    END IF;
+    INSERT INTO events (at, agent, action, memories, shelf, detail, scope, task, session, note)
+    VALUES (
+        NEW.updated_at, current_agent(), NEW.action, ARRAY[NEW.id], NEW.shelf,
+        jsonb_build_object('version', NEW.version), NEW.scope, NEW.task, NEW.session, NEW.reason
+    );
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER finish_version AFTER INSERT OR UPDATE ON memories FOR EACH ROW EXECUTE FUNCTION finish_version();
+
+-- Locks a memory's scope, and any that it is about to move to, and returns the memory as it then stands.
+CREATE FUNCTION locked_memory(memory_id uuid, next_scope text DEFAULT NULL) RETURNS memories
+LANGUAGE plpgsql AS $$
+DECLARE
+    m memories;
+    locked_scope text;
+BEGIN
+    LOOP
+        SELECT * INTO m FROM memories WHERE id = memory_id;
+        IF NOT FOUND THEN
+            PERFORM refuse('01', format('There is no memory %s. Check the id with memory.list.', memory_id));
+        END IF;
+        EXIT WHEN m.scope = locked_scope;
+        locked_scope := m.scope;
+        PERFORM lock_scopes(ARRAY[m.scope, coalesce(next_scope, m.scope)]);
+    END LOOP;
+    RETURN m;
+END
+$$;
+
+-- Restarts the fading of a memory. If another transaction has the row, it is doing the same.
+CREATE FUNCTION refresh(m memories) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE usage SET last_used = days_used(m.owner)
+    WHERE memory = (SELECT memory FROM usage WHERE memory = m.id FOR UPDATE SKIP LOCKED);
+END
+$$;

@@ -1,0 +1,121 @@
+-- Finding, queueing and settling conflicts.
+
+-- The memories on m's shelf that may say the same or the opposite, nearest first. Terms nominate too, because
+-- a model may not read the language. So does a pending correction of any nominee, to keep corrections in order.
+CREATE FUNCTION neighbours(m memories, passages jsonb, embeddings halfvec[], model_id smallint, least_cosine float8)
+RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    shelf_ids integer[] := ARRAY[m.shelf];
+    own_terms bigint[] := texts(passages -> 0 -> 'terms')::bigint[];
+    by_vector bigint[] := best_by_vector(shelf_ids, model_id, embeddings[1], 10);
+    by_terms bigint[] := (
+        SELECT best_by_terms(shelf_ids, array_agg(term), array_agg(weight), 6)
+        FROM term_weights(shelf_ids, own_terms) WHERE holders > 0
+    );
+    nominees uuid[] := ARRAY(
+        SELECT c.memory FROM chunks c LEFT JOIN vectors v ON v.chunk = c.id AND v.model = model_id
+        WHERE c.id = ANY (by_vector || by_terms)
+            AND (c.id = ANY (by_terms) OR -(v.embedding <#> embeddings[1]) >= least_cosine)
+    );
+BEGIN
+    nominees := nominees || ARRAY(SELECT newer FROM conflicts WHERE older = ANY (nominees) AND closed_at IS NULL);
+    RETURN (
+        SELECT coalesce(jsonb_agg(
+            jsonb_build_object('id', n.id, 'content', n.content, 'subject', n.subject, 'cosine', nearest.cosine)
+            ORDER BY nearest.cosine DESC
+        ), '[]')
+        FROM memories n, LATERAL (
+            SELECT coalesce(max(-(v.embedding <#> embeddings[1])), 0) AS cosine
+            FROM chunks c JOIN vectors v ON v.chunk = c.id AND v.model = model_id
+            WHERE c.memory = n.id AND c.live
+        ) nearest
+        WHERE n.id = ANY (nominees) AND n.id <> m.id AND is_current(n) AND octet_length(n.content) <= 8000
+    );
+END
+$$;
+
+-- Acts on verdicts {id, relation, reason} about m's neighbours: queues a conflict for each "changed" and links
+-- each "related". What was stated later is the newer side. Returns the conflict with the latest rival, if any.
+CREATE FUNCTION apply_verdicts(m memories, stated_at timestamptz, verdicts jsonb) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    rival record;
+    queued conflicts;
+    latest jsonb;
+BEGIN
+    FOR rival IN
+        SELECT n.id, n.created_at > stated_at AS is_later, v.relation, v.reason
+        FROM jsonb_to_recordset(verdicts) v(id uuid, relation text, reason text),
+            LATERAL (SELECT * FROM memories WHERE id = v.id OFFSET 0) n
+        ORDER BY disputers(n.id, NULL) = '{}', n.created_at, n.position
+    LOOP
+        IF rival.relation = 'related' THEN
+            INSERT INTO links (source, target, kind) VALUES (m.id, rival.id, 'related') ON CONFLICT DO NOTHING;
+        ELSIF rival.relation = 'changed' THEN
+            INSERT INTO conflicts (older, newer, reason, created_at)
+            VALUES (
+                CASE WHEN rival.is_later THEN m.id ELSE rival.id END,
+                CASE WHEN rival.is_later THEN rival.id ELSE m.id END,
+                rival.reason, clock_timestamp()
+            )
+            RETURNING * INTO queued;
+            INSERT INTO events (agent, action, memories, shelf, detail, scope, task, session)
+            VALUES (
+                current_agent(), 'conflict', ARRAY[queued.older, queued.newer], m.shelf,
+                jsonb_build_object('conflict', queued.id), m.scope, m.task, m.session
+            );
+            latest := jsonb_build_object('id', queued.id, 'with', rival.id, 'reason', queued.reason);
+        END IF;
+    END LOOP;
+    RETURN latest;
+END
+$$;
+
+CREATE VIEW conflict_states WITH (security_invoker) AS
+SELECT c.*, o.scope, o AS old_memory, n AS new_memory,
+    CASE
+        WHEN c.decision IS NOT NULL THEN 'resolved'
+        WHEN c.closed_at IS NULL AND is_current(o) AND is_current(n) THEN 'pending'
+        ELSE 'obsolete'
+    END AS state
+FROM conflicts c JOIN memories o ON o.id = c.older JOIN memories n ON n.id = c.newer;
+
+CREATE FUNCTION conflict_json(c conflict_states) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object(
+    'id', c.id, 'old', memory_json(c.old_memory), 'new', memory_json(c.new_memory), 'reason', c.reason,
+    'state', c.state, 'created_at', c.created_at, 'decision', c.decision, 'rationale', c.rationale,
+    'resolved_by', c.resolved_by, 'resolved_at', CASE WHEN c.decision IS NOT NULL THEN c.closed_at END
+);
+
+CREATE FUNCTION resolve_conflict(conflict_id uuid, decided text, why text) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    c conflict_states;
+BEGIN
+    PERFORM lock_scopes(ARRAY(SELECT scope FROM conflict_states WHERE id = conflict_id));
+    SELECT * INTO c FROM conflict_states WHERE id = conflict_id;
+    IF NOT FOUND THEN
+        PERFORM refuse('01', format('There is no conflict %s. Check the id with conflict.list.', conflict_id));
+    ELSIF c.state = 'resolved' THEN
+        PERFORM refuse('03', format('This conflict is already resolved (%s, by %s).', c.decision, c.resolved_by));
+    ELSIF c.state = 'obsolete' THEN
+        PERFORM refuse('03', 'One side of this conflict has changed since it was queued. List the conflicts again.');
+    END IF;
+
+    UPDATE conflicts
+    SET closed_at = clock_timestamp(), decision = decided, resolved_by = current_agent(), rationale = why
+    WHERE id = c.id;
+    IF decided = 'update' THEN
+        UPDATE memories SET state = 'superseded', action = 'supersede', reason = why WHERE id = c.older;
+        INSERT INTO links (source, target, kind) VALUES (c.newer, c.older, 'supersedes') ON CONFLICT DO NOTHING;
+    ELSIF decided = 'reject' THEN
+        UPDATE memories SET state = 'trashed', action = 'reject', reason = why WHERE id = c.newer;
+    END IF;
+    INSERT INTO events (agent, action, memories, shelf, detail, scope, task, session, note)
+    VALUES (
+        current_agent(), 'resolve', ARRAY[c.older, c.newer], (c.new_memory).shelf,
+        jsonb_build_object('conflict', c.id, 'decision', decided), c.scope, (c.new_memory).task,
+        (c.new_memory).session, why
+    );
+    RETURN (SELECT conflict_json(settled) FROM conflict_states settled WHERE id = c.id);
+END
+$$;

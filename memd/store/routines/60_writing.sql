@@ -1,0 +1,205 @@
+-- The write path.
+
+CREATE FUNCTION check_basis(fields jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    basis uuid;
+BEGIN
+    FOREACH basis IN ARRAY coalesce(texts(fields -> 'based_on')::uuid[], '{}') LOOP
+        IF NOT EXISTS (SELECT FROM memories WHERE id = basis) THEN
+            PERFORM refuse('01', format('`based_on` names %s, and there is no such memory.', basis));
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- Writes m over the stored memory with its id, as a new version.
+CREATE FUNCTION save_version(m memories, made_by text, why text) RETURNS memories LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE memories
+    SET content = m.content, fingerprint = m.fingerprint, scope = m.scope, visibility = m.visibility,
+        kind = m.kind, state = m.state, importance = m.importance, confidence = m.confidence, pinned = m.pinned,
+        created_at = m.created_at, expires_at = m.expires_at, task = m.task, session = m.session,
+        subject = m.subject, tags = m.tags, based_on = m.based_on, reasoning = m.reasoning,
+        metadata = m.metadata, sensitive = m.sensitive, action = made_by, reason = why
+    WHERE id = m.id
+    RETURNING * INTO m;
+    RETURN m;
+END
+$$;
+
+-- What a memory becomes when it is stated again. It only gains; `fields` says what the caller really gave.
+CREATE FUNCTION enriched(m memories, again memories, fields jsonb) RETURNS memories LANGUAGE plpgsql AS $$
+BEGIN
+    m.tags := m.tags || ARRAY(SELECT tag FROM unnest(again.tags) tag WHERE tag <> ALL (m.tags));
+    m.based_on := m.based_on || ARRAY(SELECT b FROM unnest(again.based_on) b WHERE b <> ALL (m.based_on || m.id));
+    m.metadata := m.metadata || again.metadata;
+    m.pinned := m.pinned OR again.pinned;
+    m.importance := greatest(m.importance, (fields ->> 'importance')::float8);
+    m.confidence := greatest(m.confidence, (fields ->> 'confidence')::float8);
+    m.reasoning := coalesce(again.reasoning, m.reasoning);
+    m.sensitive := coalesce(again.sensitive, m.sensitive);
+    m.task := coalesce(m.task, again.task);
+    m.session := coalesce(m.session, again.session);
+    m.expires_at := CASE
+        WHEN m.expires_at IS NOT NULL AND again.expires_at IS NOT NULL THEN greatest(m.expires_at, again.expires_at)
+    END;
+    -- "fact" is the default, so it yields to anything more telling; "scratch" yields to anything lasting.
+    IF m.kind = 'scratch' OR (m.kind = 'fact' AND again.kind <> 'scratch') THEN
+        m.kind := again.kind;
+    END IF;
+    RETURN m;
+END
+$$;
+
+-- Folds a repeat into its twin. A new wording becomes the content and the earlier one stays as a version,
+-- so that even a mistaken merge leaves the latest statement on top.
+CREATE FUNCTION restate(
+    twin memories, again memories, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint
+) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    m memories := enriched(twin, again, fields);
+    is_new_wording boolean := NOT EXISTS (SELECT FROM versions WHERE id = twin.id AND fingerprint = again.fingerprint);
+    rivals jsonb;
+    queued jsonb;
+BEGIN
+    IF is_new_wording THEN
+        m.content := again.content;
+        m.fingerprint := again.fingerprint;
+        m := save_version(m, 'merge', NULL);
+        PERFORM index_text(m, passages, embeddings, model_id, true);
+    ELSIF m IS DISTINCT FROM twin THEN
+        m := save_version(m, 'duplicate', NULL);
+    ELSE
+        INSERT INTO events (agent, action, memories, shelf, scope, task, session)
+        VALUES (current_agent(), 'duplicate', ARRAY[m.id], m.shelf, m.scope, again.task, again.session);
+    END IF;
+    PERFORM refresh(m);
+
+    -- Stated again after its correction, it is the newer side once more.
+    WITH turned AS (
+        UPDATE conflicts c SET closed_at = clock_timestamp()
+        FROM memories n
+        WHERE c.older = m.id AND c.closed_at IS NULL AND n.id = c.newer AND is_current(n)
+            AND n.created_at <= again.created_at
+        RETURNING c.newer, c.reason
+    )
+    SELECT jsonb_agg(jsonb_build_object('id', newer, 'relation', 'changed', 'reason', reason)) INTO rivals
+    FROM turned;
+    queued := apply_verdicts(m, again.created_at, rivals);
+    RETURN store_result(CASE WHEN is_new_wording THEN 'merged' ELSE 'duplicate' END, m, queued);
+END
+$$;
+
+CREATE FUNCTION store_result(outcome text, m memories, queued jsonb) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object('memory', memory_json(m)) || CASE
+    WHEN queued IS NULL THEN jsonb_build_object('outcome', outcome)
+    ELSE jsonb_build_object('outcome', 'conflict', 'conflict', queued)
+END;
+
+-- Stores a memory: as an exact repeat, a new wording, a conflict or something new.
+--
+-- Distance and terms only nominate neighbours; their words decide, and those rules are Python's. So if there
+-- are neighbours and no verdicts, this writes nothing and returns {neighbours}. The caller judges them and
+-- calls again in the same transaction, which still holds the lock.
+CREATE FUNCTION store_memory(
+    fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, dedup boolean, least_cosine float8,
+    verdicts jsonb
+) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    defaults constant jsonb := '{
+        "scope": "global", "kind": "fact", "visibility": "shared", "importance": 0.5, "confidence": 1,
+        "pinned": false, "tags": [], "metadata": {}, "based_on": [], "state": "active", "version": 1,
+        "text_version": 1, "action": "store"
+    }';
+    m memories := jsonb_populate_record(NULL::memories, defaults || fields);
+    twin memories;
+    near jsonb;
+BEGIN
+    PERFORM hold_model(model_id);
+    PERFORM lock_scopes(ARRAY[m.scope]);
+    PERFORM check_basis(fields);
+    m.id := gen_random_uuid();
+    m.owner := session_user;
+    m.agent := current_agent();
+    m.actor := m.agent;
+    m.updated_at := clock_timestamp();
+    m.created_at := coalesce(m.created_at, m.updated_at);
+    m.shelf := shelf_for(m);
+
+    IF dedup AND is_current(m) THEN
+        -- "OK" said twice is two episodes. A record repeats only as the same entry, sent again with its time.
+        SELECT * INTO twin FROM memories t
+        WHERE t.shelf = m.shelf AND t.fingerprint = m.fingerprint AND is_current(t)
+            AND t.subject IS NOT DISTINCT FROM m.subject
+            AND (
+                NOT is_record(m.kind)
+                OR (t.kind, t.created_at, t.session, t.metadata) IS NOT DISTINCT FROM
+                    (m.kind, m.created_at, m.session, m.metadata)
+            )
+        ORDER BY t.position LIMIT 1;
+        IF twin.id IS NULL AND NOT is_record(m.kind) AND verdicts IS NULL THEN
+            near := neighbours(m, passages, embeddings, model_id, least_cosine);
+            IF near <> '[]' THEN
+                RETURN jsonb_build_object('neighbours', near);
+            END IF;
+        ELSIF twin.id IS NULL THEN
+            SELECT * INTO twin FROM memories
+            WHERE id = (jsonb_path_query_first(verdicts, '$[*] ? (@.relation == "same")') ->> 'id')::uuid;
+        END IF;
+        IF twin.id IS NOT NULL THEN
+            RETURN restate(twin, m, fields, passages, embeddings, model_id);
+        END IF;
+    END IF;
+
+    m.position := nextval('arrivals');
+    INSERT INTO memories SELECT (m).*;
+    PERFORM index_text(m, passages, embeddings, model_id, true);
+    near := apply_verdicts(m, m.created_at, verdicts);
+    RETURN store_result('created', m, near);
+END
+$$;
+
+-- Changes the fields given; passages and embeddings come with a new content. Returns the content before, and
+-- the neighbours to judge if the memory now says something else or stands somewhere else.
+CREATE FUNCTION update_memory(
+    memory_id uuid, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, least_cosine float8,
+    expected_version integer, made_by text, why text
+) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    before memories;
+    m memories;
+BEGIN
+    PERFORM hold_model(model_id);
+    before := locked_memory(memory_id, fields ->> 'scope');
+    IF before.version <> expected_version THEN
+        PERFORM refuse('03', format(
+            'The memory is at version %s, not %s. Read it again and repeat the change.', before.version,
+            expected_version
+        ));
+    END IF;
+    PERFORM check_basis(fields);
+    m := jsonb_populate_record(before, fields);
+    IF m.visibility <> before.visibility
+        AND NOT (m.owner = session_user AND (m.agent = current_agent() OR is_owner())) THEN
+        PERFORM refuse('06', 'Only the agent that stored a memory, or the owner, may change its visibility.');
+    END IF;
+    IF m IS NOT DISTINCT FROM before THEN
+        RETURN '{}';
+    END IF;
+    m := save_version(m, made_by, why);
+    PERFORM refresh(m);
+    IF m.text_version <> before.text_version THEN
+        PERFORM index_text(m, passages, embeddings, model_id, m.state = 'active');
+    END IF;
+    IF (m.text_version, m.shelf) = (before.text_version, before.shelf) OR is_record(m.kind) OR NOT is_current(m) THEN
+        RETURN '{}';
+    END IF;
+    SELECT jsonb_build_array(jsonb_build_object('terms', c.terms)), ARRAY[v.embedding] INTO passages, embeddings
+    FROM chunks c LEFT JOIN vectors v ON v.chunk = c.id AND v.model = model_id
+    WHERE c.memory = m.id AND c.live AND c.start = 0;
+    RETURN jsonb_build_object(
+        'before', before.content, 'content', m.content, 'subject', m.subject,
+        'neighbours', neighbours(m, passages, embeddings, model_id, least_cosine)
+    );
+END
+$$;

@@ -1,0 +1,43 @@
+"""Brings a database up to this release's schema.
+
+Tables change through numbered migrations, each applied once. Routines (functions, views and triggers) hold no
+data, so they are replaced whole whenever their files differ from what the database has.
+"""
+
+import hashlib
+from typing import Any
+
+import psycopg
+
+from memd.errors import Unavailable
+from memd.store.sql import QUERIES, scripts
+
+MIGRATIONS = scripts("migrations")
+ROUTINES = scripts("routines")
+_ROUTINES_DIGEST = hashlib.sha256("".join(ROUTINES).encode()).hexdigest()
+
+
+def migrate(connection: psycopg.Connection[Any]) -> None:
+    """Everything happens in one transaction, so a failure leaves the database as it was."""
+    if _state(connection) == (len(MIGRATIONS), _ROUTINES_DIGEST):
+        return
+    with connection.transaction():
+        connection.execute(QUERIES["begin_migrating"])
+        applied, _ = _state(connection)
+        connection.execute(QUERIES["drop_routines"])
+        for script in (*MIGRATIONS[applied:], *ROUTINES):
+            connection.execute(script.encode())
+        connection.execute(QUERIES["grant_routines"])
+        connection.execute(QUERIES["set_schema_state"], {"migrations": len(MIGRATIONS), "routines": _ROUTINES_DIGEST})
+
+
+def _state(connection: psycopg.Connection[Any]) -> tuple[int, str]:
+    if connection.execute(QUERIES["has_schema"]).fetchone() != (True,):
+        return 0, ""
+    ((applied, digest),) = connection.execute(QUERIES["schema_state"]).fetchall()
+    if applied > len(MIGRATIONS):
+        raise Unavailable(
+            f"This store has schema {applied}, from a newer memd; this one knows {len(MIGRATIONS)}. "
+            "It was left untouched. Upgrade memd."
+        )
+    return applied, digest

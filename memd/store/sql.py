@@ -1,0 +1,24 @@
+"""Reads the .sql files."""
+
+import re
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+
+
+def scripts(folder: str) -> list[str]:
+    """The files of a folder, in the order of their names."""
+    return [path.read_text(encoding="utf-8") for path in sorted((_FOLDER / folder).glob("*.sql"))]
+
+
+def _named_queries() -> dict[str, bytes]:
+    queries: dict[str, bytes] = {}
+    for script in scripts("queries"):
+        _, *parts = re.split(r"^-- name: (\w+)\n", script, flags=re.MULTILINE)
+        for name, text in zip(parts[::2], parts[1::2], strict=True):
+            assert name not in queries, f"two queries are named {name}"
+            queries[name] = text.encode()
+    return queries
+
+
+QUERIES = _named_queries()

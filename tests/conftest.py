@@ -1,0 +1,78 @@
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import memd.models  # noqa: F401 - turns the libraries' telemetry off before any test imports them
+from tests.support import Store, Wire
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    """A stopped, empty store. Copying it is quicker than initdb."""
+    store = Store(tmp_path_factory.mktemp("template"))
+    store.owner.start()
+    store.owner.stop()
+    return store
+
+
+@pytest.fixture
+def new_store(tmp_path, template):
+    """Makes stores of the test's own, and stops their daemons afterwards."""
+    made = []
+
+    def make(name="home", *, empty=False):
+        store = Store(tmp_path / name)
+        made.append(store)
+        if not empty:
+            store.home.create()
+            shutil.copytree(template.home.postgres_data, store.home.postgres_data)
+        return store
+
+    yield make
+    for store in made:
+        store.close_clients()
+        store.owner.stop()
+        shutil.rmtree(store.home.postgres_data, ignore_errors=True)
+        for folder in (store.home.socket.parent, store.home.postgres_sockets):
+            if not folder.is_relative_to(store.root):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def own(new_store):
+    """A store for a test that restarts, breaks or configures its daemon."""
+    return new_store()
+
+
+@pytest.fixture(scope="session")
+def running(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("shared"))
+    store.owner.start()
+    yield store
+    store.owner.stop()
+
+
+@pytest.fixture
+def store(running):
+    """An empty store, on a daemon that the tests share."""
+    running.sql("DELETE FROM postings; DELETE FROM memories; DELETE FROM shelves; DELETE FROM events")
+    yield running
+    running.close_clients()
+
+
+@pytest.fixture
+def owner(store):
+    return store.owner
+
+
+@pytest.fixture
+def wire(store):
+    wire = Wire(store.home.socket)
+    yield wire
+    wire.close()
