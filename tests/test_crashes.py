@@ -80,7 +80,7 @@ def test_a_write_retried_after_a_timeout_is_one_row(store, owner):
         holder.execute("SELECT lock_scopes('{global}')")
         with pytest.raises(Unavailable, match="did not answer"):
             impatient.store("Deploys go through Argo.")
-        wait_for(lambda: store.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        wait_for(lambda: store.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
     retried = owner.store("Deploys go through Argo.")
     assert [memory["id"] for memory in owner.memories()] == [retried["memory"]["id"]]
 

@@ -215,7 +215,7 @@ def test_a_slow_call_stalls_no_other_client(store, owner):
     with store.connect() as holder, holder.transaction():
         holder.execute("SELECT lock_scopes('{busy}')")
         slow.start()
-        wait_for(lambda: store.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        wait_for(lambda: store.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
         owner.store("Goes through.", scope="free")
         assert len(owner.recall("goes through")) == owner.status()["counts"]["active"] == 1
     slow.join()

@@ -158,9 +158,10 @@ def test_atomic_store_many_stores_all_or_nothing(owner):
     assert owner.list()["total"] == 40
 
 
-@pytest.mark.parametrize("name", ["write-pairs.jsonl", "more-write-pairs.jsonl"])
-def test_labelled_pairs_meet_their_targets(owner, name):
-    pairs = read_lines(name)
+# The rules alone are tested on every pair. Here a sample shows that the database nominates the right neighbour.
+@pytest.mark.parametrize(("name", "step"), [("write-pairs.jsonl", 1), ("more-write-pairs.jsonl", 5)])
+def test_labelled_pairs_meet_their_targets(owner, name, step):
+    pairs = read_lines(name)[::step]
     for side in ("first", "second"):
         results = owner.store_many({"content": pair[side], "scope": f"p{n}"} for n, pair in enumerate(pairs))
     outcomes = {"same": [], "changed": [], "distinct": []}

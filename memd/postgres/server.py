@@ -21,7 +21,6 @@ _SETTINGS = {
     "max_connections": "40",
     "shared_buffers": "128MB",
     "work_mem": "32MB",
-    "jit": "off",
     "max_parallel_workers_per_gather": "0",
     "max_logical_replication_workers": "0",
     "max_wal_senders": "0",

@@ -21,7 +21,8 @@ from memd.store.sql import QUERIES
 CONNECTION_OPTIONS: Json = {
     "client_encoding": "UTF8",
     "application_name": "memd",
-    "options": "-c search_path=memd_routines,memd,public -c timezone=UTC -c random_page_cost=1.1",
+    # Routines keep their plans. One made while a table was nearly empty must not scan it once it is large.
+    "options": "-c search_path=memd_routines,memd,public -c timezone=UTC -c enable_seqscan=off -c jit=off",
 }
 _MOST_CONNECTIONS = 16
 

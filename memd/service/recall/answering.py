@@ -42,9 +42,7 @@ def _recall(caller: Caller, query: str, options: params.RecallOptions) -> list[J
 
 def _deliver(queries: Queries, chosen: list[Ranked], wanted: Json, options: params.RecallOptions) -> list[Json]:
     ids = [ranked.candidate.id for ranked in chosen]
-    if options.reinforce:
-        queries.run("reinforce", ids=ids)
-    found = queries.values("recalled_memories", filter=wanted, ids=ids, as_of=wanted.get("as_of"))
+    found = queries.values("deliver", ids=ids, wanted=wanted, reinforce=options.reinforce)
     by_id = {memory["id"]: memory for memory in found}
     memories = []
     for ranked in chosen:

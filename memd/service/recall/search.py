@@ -51,7 +51,6 @@ class Search:
             "weights": [float(term["weight"]) for term in terms],
             "model": model.id,
             "vector": vector,
-            "as_of": wanted.get("as_of"),
         }
 
     def best(self, limit: int) -> list[Candidate]:
@@ -59,9 +58,9 @@ class Search:
         size = max(_POOL_SIZE, 2 * limit)
         while True:
             if self._filter.keys() <= {"scope", "state"} and self._filter["state"] == ["active"]:
-                (found,) = self._queries.rows("search_live", wanted=size, **self._params)
+                (found,) = self._queries.rows("search_live", size=size, **self._params)
             else:
-                (found,) = self._queries.rows("search_filtered", filter=self._filter, wanted=size, **self._params)
+                (found,) = self._queries.rows("search_filtered", filter=self._filter, size=size, **self._params)
             candidates = self.describe(chunks=found["by_vector"] + found["by_terms"])
             # One long memory, or many that have just expired, can fill the pool.
             is_full = size in (len(found["by_vector"]), len(found["by_terms"]))
@@ -72,7 +71,7 @@ class Search:
     def describe(self, chunks: Sequence[int] = (), memories: Sequence[str] = ()) -> list[Candidate]:
         rows = self._queries.rows(
             "describe_chunks",
-            filter=self._filter,
+            wanted=self._filter,
             chunks=list(chunks),
             memories=list(memories),
             **self._params,

@@ -17,28 +17,37 @@ CREATE TABLE memd.models (
     calibration jsonb NOT NULL
 );
 
--- A shelf is the memories of one scope that have one audience. The search tables carry this small number
--- and nothing else about access, and a write is compared only with its own shelf.
-CREATE TABLE memd.shelves (
-    id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    scope text NOT NULL,
+-- Who may see a memory: one agent, all of one user's agents, or every user.
+CREATE TABLE memd.audiences (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     visibility memd.visibility NOT NULL,
     owner text CHECK ((owner IS NULL) = (visibility = 'team')),
     agent text CHECK ((agent IS NOT NULL) = (visibility = 'private')),
+    UNIQUE NULLS NOT DISTINCT (visibility, owner, agent)
+);
+
+-- A shelf is the memories of one scope that have one audience, and a write is compared only with its own shelf.
+-- The upper half of its id is its audience, so one narrow column gives the search tables both scope and access,
+-- and checking access costs the same however many scopes there are.
+CREATE TABLE memd.shelves (
+    id bigint PRIMARY KEY CHECK (id >> 32 = audience),
+    scope text NOT NULL,
+    audience bigint NOT NULL REFERENCES memd.audiences,
     -- Episodes and documents stand apart from the memories that can merge or conflict.
     holds_records boolean NOT NULL,
     -- Of live chunks, for BM25.
     chunk_count bigint NOT NULL DEFAULT 0,
     term_count bigint NOT NULL DEFAULT 0,
-    UNIQUE NULLS NOT DISTINCT (scope, visibility, owner, agent, holds_records)
+    UNIQUE (scope, audience, holds_records)
 );
+CREATE SEQUENCE memd.shelf_numbers AS integer OWNED BY memd.shelves.id;
 
 -- The current version of each memory.
 CREATE TABLE memd.memories (
     id uuid PRIMARY KEY,
     -- Order of arrival, which tells apart the memories of one instant.
     position bigint NOT NULL,
-    shelf integer NOT NULL REFERENCES memd.shelves,
+    shelf bigint NOT NULL REFERENCES memd.shelves,
     owner text NOT NULL,
     agent text NOT NULL,
     scope text NOT NULL,
@@ -98,7 +107,7 @@ CREATE TABLE memd.chunks (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     memory uuid NOT NULL REFERENCES memd.memories ON DELETE CASCADE,
     text_version integer NOT NULL,
-    shelf integer NOT NULL,
+    shelf bigint NOT NULL,
     -- In characters from 0; the end is exclusive.
     start integer NOT NULL,
     stop integer NOT NULL,
@@ -114,7 +123,7 @@ CREATE INDEX ON memd.chunks (memory, text_version);
 -- Narrow and never TOASTed, because a search reads it from end to end.
 CREATE TABLE memd.vectors (
     chunk bigint NOT NULL REFERENCES memd.chunks ON DELETE CASCADE,
-    shelf integer NOT NULL,
+    shelf bigint NOT NULL,
     model smallint NOT NULL,
     live boolean NOT NULL,
     embedding halfvec STORAGE PLAIN NOT NULL,
@@ -126,7 +135,7 @@ CREATE INDEX ON memd.vectors (shelf, model) WHERE live;
 CREATE TABLE memd.postings (
     term bigint NOT NULL,
     chunk bigint NOT NULL,
-    shelf integer NOT NULL,
+    shelf bigint NOT NULL,
     count smallint NOT NULL,
     length smallint NOT NULL,
     PRIMARY KEY (term, shelf, chunk) INCLUDE (count, length)
@@ -166,7 +175,7 @@ CREATE TABLE memd.events (
     is_read boolean NOT NULL DEFAULT false,
     memories uuid[] NOT NULL DEFAULT '{}',
     -- Of the memory that was changed. Other agents see the event only if they see this shelf.
-    shelf integer,
+    shelf bigint,
     -- Numbers, ids and fixed words only.
     detail jsonb NOT NULL DEFAULT '{}',
     scope text,

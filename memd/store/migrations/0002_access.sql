@@ -7,20 +7,21 @@ RETURN nullif(current_setting('memd.agent', true), '');
 CREATE FUNCTION memd.is_owner() RETURNS boolean LANGUAGE sql STABLE
 RETURN coalesce(memd.current_agent() IN ('owner', 'memd'), false);
 
-CREATE POLICY audience ON memd.shelves USING (
+CREATE POLICY includes_caller ON memd.audiences USING (
     visibility = 'team'
     OR (owner = session_user AND (visibility = 'shared' OR agent = memd.current_agent() OR memd.is_owner()))
 );
 
-CREATE POLICY on_visible_shelf ON memd.memories USING (shelf IN (SELECT id FROM memd.shelves));
-CREATE POLICY on_visible_shelf ON memd.chunks USING (shelf IN (SELECT id FROM memd.shelves));
-CREATE POLICY on_visible_shelf ON memd.vectors USING (shelf IN (SELECT id FROM memd.shelves));
-CREATE POLICY on_visible_shelf ON memd.postings USING (shelf IN (SELECT id FROM memd.shelves));
+CREATE POLICY visible ON memd.shelves USING (audience IN (SELECT id FROM memd.audiences));
+CREATE POLICY on_visible_shelf ON memd.memories USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
+CREATE POLICY on_visible_shelf ON memd.chunks USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
+CREATE POLICY on_visible_shelf ON memd.vectors USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
+CREATE POLICY on_visible_shelf ON memd.postings USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
 
 -- Sharing a memory does not share what it said while private, and making it private hides its past too.
 -- In these subqueries, OFFSET 0 keeps the planner from hashing all of memories to check a few rows.
 CREATE POLICY visible_then_and_now ON memd.past_versions USING (
-    shelf IN (SELECT id FROM memd.shelves)
+    shelf >> 32 IN (SELECT id FROM memd.audiences)
     AND EXISTS (SELECT FROM memd.memories m WHERE m.id = past_versions.id OFFSET 0)
 );
 
@@ -42,7 +43,7 @@ CREATE POLICY between_visible_memories ON memd.links USING (
 CREATE POLICY own_or_about_visible ON memd.events FOR SELECT USING (
     (owner = session_user AND (agent = memd.current_agent() OR memd.is_owner()))
     OR (
-        shelf IN (SELECT id FROM memd.shelves)
+        shelf >> 32 IN (SELECT id FROM memd.audiences)
         AND cardinality(memories) = (SELECT count(*) FROM memd.memories m WHERE m.id = ANY (events.memories))
     )
 );
@@ -57,8 +58,8 @@ DECLARE
     name text;
 BEGIN
     FOREACH name IN ARRAY ARRAY[
-        'users', 'shelves', 'memories', 'past_versions', 'usage', 'chunks', 'vectors', 'postings', 'conflicts',
-        'links', 'events'
+        'users', 'audiences', 'shelves', 'memories', 'past_versions', 'usage', 'chunks', 'vectors', 'postings',
+        'conflicts', 'links', 'events'
     ] LOOP
         EXECUTE format('ALTER TABLE memd.%I ENABLE ROW LEVEL SECURITY', name);
     END LOOP;
@@ -67,9 +68,9 @@ $$;
 
 -- History and the audit trail cannot be rewritten, and only the erasing routine deletes a memory.
 GRANT USAGE ON SCHEMA memd TO memd_member;
-GRANT USAGE ON SEQUENCE memd.arrivals TO memd_member;
+GRANT USAGE ON SEQUENCE memd.arrivals, memd.shelf_numbers TO memd_member;
 GRANT SELECT ON ALL TABLES IN SCHEMA memd TO memd_member;
-GRANT INSERT ON memd.events, memd.past_versions TO memd_member;
+GRANT INSERT ON memd.audiences, memd.events, memd.past_versions TO memd_member;
 GRANT INSERT, UPDATE ON memd.users, memd.shelves, memd.memories, memd.usage, memd.chunks, memd.conflicts
 TO memd_member;
 GRANT INSERT, UPDATE, DELETE ON memd.models, memd.vectors, memd.postings, memd.links TO memd_member;

@@ -14,9 +14,9 @@ CREATE FUNCTION texts(list jsonb) RETURNS text[] LANGUAGE sql IMMUTABLE STRICT A
     SELECT ARRAY(SELECT jsonb_array_elements_text(list))
 $$;
 
-CREATE FUNCTION instant(stamp jsonb) RETURNS timestamptz LANGUAGE sql IMMUTABLE STRICT AS $$
-    SELECT (stamp #>> '{}')::timestamptz  -- It always has an offset, so no setting changes the result.
-$$;
+-- The stamp always has an offset, so no setting changes the result.
+CREATE FUNCTION instant(stamp jsonb) RETURNS timestamptz LANGUAGE sql IMMUTABLE STRICT
+RETURN (stamp #>> '{}')::timestamptz;
 
 -- Values of different types are never greater or less: "high" is not above 10.
 CREATE FUNCTION passes(metadata jsonb, comparisons jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
@@ -37,38 +37,48 @@ CREATE FUNCTION passes(metadata jsonb, comparisons jsonb) RETURNS boolean LANGUA
         ) c
 $$;
 
--- The memories that pass a filter, now or as they stood at its as_of. Planned with the filter in hand, this is
--- inlined and the tests for absent keys fall away.
+-- The memories as they stand, or as they stood at a time.
+CREATE FUNCTION standing(as_of timestamptz) RETURNS SETOF memories LANGUAGE sql STABLE AS $$
+    SELECT * FROM memories WHERE as_of IS NULL OR updated_at <= as_of
+    UNION ALL
+    SELECT * FROM past_versions past
+    WHERE as_of IS NOT NULL AND updated_at <= as_of AND NOT EXISTS (
+        SELECT FROM versions later
+        WHERE later.id = past.id AND later.version = past.version + 1 AND later.updated_at <= as_of
+    )
+$$;
+
+CREATE FUNCTION fits(m memories, f jsonb) RETURNS boolean LANGUAGE sql STABLE
+RETURN (NOT f ? 'ids' OR m.id = ANY (texts(f -> 'ids')::uuid[]))
+    AND (NOT f ? 'scope' OR f -> 'scope' ? m.scope)
+    AND (NOT f ? 'state' OR f -> 'state' ? m.state)
+    AND (NOT f ? 'kind' OR f -> 'kind' ? m.kind)
+    AND (NOT f ? 'agent' OR f -> 'agent' ? m.agent)
+    AND (NOT f ? 'task' OR m.task = ANY (texts(f -> 'task')))
+    AND (NOT f ? 'session' OR m.session = ANY (texts(f -> 'session')))
+    AND (NOT f ? 'subject' OR f -> 'subject' ? m.subject)
+    AND (NOT f ? 'pinned' OR m.pinned = (f -> 'pinned')::boolean)
+    AND (NOT f ? 'tags' OR m.tags @> texts(f -> 'tags'))
+    AND (NOT f ? 'contains' OR m.metadata @> (f -> 'contains'))
+    AND (NOT f ? 'comparisons' OR passes(m.metadata, f -> 'comparisons'))
+    AND (NOT f ? 'since' OR m.created_at >= instant(f -> 'since'))
+    AND (NOT f ? 'until' OR m.created_at <= instant(f -> 'until'))
+    AND (
+        f ? 'expired_too' OR m.state <> 'active' OR m.expires_at IS NULL
+        OR m.expires_at > coalesce(instant(f -> 'as_of'), now())
+    );
+
+-- The memories that pass a filter. Planned with the filter in hand, this is inlined, the tests for absent keys
+-- fall away, and the others can use indexes.
 CREATE FUNCTION matching(f jsonb) RETURNS SETOF memories LANGUAGE sql STABLE AS $$
-    SELECT *
-    FROM (
-        SELECT * FROM memories WHERE NOT f ? 'as_of' OR updated_at <= instant(f -> 'as_of')
-        UNION ALL
-        SELECT * FROM past_versions past
-        WHERE f ? 'as_of' AND updated_at <= instant(f -> 'as_of') AND NOT EXISTS (
-            SELECT FROM versions later
-            WHERE later.id = past.id AND later.version > past.version
-                AND later.updated_at <= instant(f -> 'as_of')
-        )
-    ) m
-    WHERE (NOT f ? 'ids' OR id = ANY (texts(f -> 'ids')::uuid[]))
+    SELECT * FROM standing(instant(f -> 'as_of')) m
+    WHERE fits(m, f - 'scope')
         AND (NOT f ? 'scope' OR shelf = ANY (ARRAY(SELECT id FROM shelves WHERE scope = ANY (texts(f -> 'scope')))))
-        AND (NOT f ? 'state' OR state = ANY (texts(f -> 'state')))
-        AND (NOT f ? 'kind' OR kind = ANY (texts(f -> 'kind')))
-        AND (NOT f ? 'agent' OR agent = ANY (texts(f -> 'agent')))
-        AND (NOT f ? 'task' OR task = ANY (texts(f -> 'task')))
-        AND (NOT f ? 'session' OR session = ANY (texts(f -> 'session')))
-        AND (NOT f ? 'subject' OR subject = ANY (texts(f -> 'subject')))
-        AND (NOT f ? 'pinned' OR pinned = (f -> 'pinned')::boolean)
-        AND (NOT f ? 'tags' OR tags @> texts(f -> 'tags'))
-        AND (NOT f ? 'contains' OR metadata @> (f -> 'contains'))
-        AND (NOT f ? 'comparisons' OR passes(metadata, f -> 'comparisons'))
-        AND (NOT f ? 'since' OR created_at >= instant(f -> 'since'))
-        AND (NOT f ? 'until' OR created_at <= instant(f -> 'until'))
-        AND (
-            f ? 'expired_too' OR state <> 'active' OR expires_at IS NULL
-            OR expires_at > coalesce(instant(f -> 'as_of'), now())
-        )
+$$;
+
+-- One memory, if it passes a filter. OFFSET 0 makes sure that it is found by its id.
+CREATE FUNCTION if_matching(memory_id uuid, f jsonb) RETURNS SETOF memories LANGUAGE sql STABLE AS $$
+    SELECT * FROM (SELECT * FROM standing(instant(f -> 'as_of')) WHERE id = memory_id OFFSET 0) m WHERE fits(m, f)
 $$;
 
 CREATE FUNCTION is_current(m memories) RETURNS boolean LANGUAGE sql STABLE

@@ -68,10 +68,10 @@ BEGIN
         UPDATE chunks c
         SET live = (m.state = 'active' AND c.text_version = m.text_version),
             shelf = CASE
-                WHEN c.text_version = m.text_version OR s.visibility > m.visibility THEN m.shelf ELSE c.shelf
+                WHEN c.text_version = m.text_version OR a.visibility > m.visibility THEN m.shelf ELSE c.shelf
             END
-        FROM shelves s
-        WHERE c.memory = m.id AND s.id = c.shelf
+        FROM audiences a
+        WHERE c.memory = m.id AND a.id = c.shelf >> 32
         RETURNING c.id, c.live, c.shelf
     )
     UPDATE vectors v SET live = changed.live, shelf = changed.shelf

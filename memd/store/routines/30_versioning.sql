@@ -13,18 +13,35 @@ $$;
 CREATE FUNCTION is_record(kind text) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN kind IN ('episode', 'document');
 
-CREATE FUNCTION shelf_for(m memories) RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION audience_for(m memories) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-    shelf_owner text := CASE WHEN m.visibility <> 'team' THEN m.owner END;
-    shelf_agent text := CASE WHEN m.visibility = 'private' THEN m.agent END;
-    shelf integer;
+    its_owner text := CASE WHEN m.visibility <> 'team' THEN m.owner END;
+    its_agent text := CASE WHEN m.visibility = 'private' THEN m.agent END;
+    audience bigint;
+BEGIN
+    LOOP
+        SELECT id INTO audience FROM audiences
+        WHERE visibility = m.visibility AND (owner, agent) IS NOT DISTINCT FROM (its_owner, its_agent);
+        EXIT WHEN FOUND;
+        -- A writer to another scope may be adding it too.
+        INSERT INTO audiences (visibility, owner, agent) VALUES (m.visibility, its_owner, its_agent)
+        ON CONFLICT DO NOTHING;
+    END LOOP;
+    RETURN audience;
+END
+$$;
+
+-- Call this before the statement that uses the shelf, whose access check would not see one made inside it.
+CREATE FUNCTION shelf_for(m memories) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    its_audience bigint := audience_for(m);
+    shelf bigint;
 BEGIN
     SELECT id INTO shelf FROM shelves
-    WHERE scope = m.scope AND visibility = m.visibility AND holds_records = is_record(m.kind)
-        AND owner IS NOT DISTINCT FROM shelf_owner AND agent IS NOT DISTINCT FROM shelf_agent;
+    WHERE scope = m.scope AND audience = its_audience AND holds_records = is_record(m.kind);
     IF NOT FOUND THEN
-        INSERT INTO shelves (scope, visibility, owner, agent, holds_records)
-        VALUES (m.scope, m.visibility, shelf_owner, shelf_agent, is_record(m.kind))
+        INSERT INTO shelves (id, scope, audience, holds_records)
+        VALUES ((its_audience << 32) + nextval('shelf_numbers'), m.scope, its_audience, is_record(m.kind))
         RETURNING id INTO shelf;
     END IF;
     RETURN shelf;
@@ -38,7 +55,6 @@ BEGIN
     NEW.text_version := CASE WHEN NEW.content = OLD.content THEN OLD.text_version ELSE NEW.version END;
     NEW.updated_at := greatest(clock_timestamp(), OLD.updated_at + interval '1 microsecond');
     NEW.actor := current_agent();
-    NEW.shelf := shelf_for(NEW);
     RETURN NEW;
 END
 $$;

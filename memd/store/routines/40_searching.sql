@@ -6,7 +6,7 @@ CREATE FUNCTION saturation(count float8, length float8, mean_length float8) RETU
 LANGUAGE sql IMMUTABLE
 RETURN count * 2.2 / (count + 1.2 * (0.6 + 0.4 * length / mean_length));
 
-CREATE FUNCTION mean_length(shelf_ids integer[]) RETURNS float8 LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION mean_length(shelf_ids bigint[]) RETURNS float8 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
         SELECT greatest(1, sum(term_count)::float8 / greatest(1, sum(chunk_count)))
@@ -17,7 +17,7 @@ $$;
 
 -- BM25's weight for each term, and how many chunks hold it. Only these shelves count, so a score tells nothing
 -- about any other.
-CREATE FUNCTION term_weights(shelf_ids integer[], terms bigint[])
+CREATE FUNCTION term_weights(shelf_ids bigint[], terms bigint[])
 RETURNS TABLE (term bigint, weight float8, holders bigint) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     total float8 := (SELECT coalesce(sum(chunk_count), 0) FROM shelves WHERE id = ANY (shelf_ids));
@@ -46,7 +46,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION best_by_terms(shelf_ids integer[], terms bigint[], weights float8[], wanted integer)
+CREATE FUNCTION best_by_terms(shelf_ids bigint[], terms bigint[], weights float8[], wanted integer)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     mean float8 := mean_length(shelf_ids);
@@ -63,7 +63,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION best_by_vector(shelf_ids integer[], model_id smallint, query halfvec, wanted integer)
+CREATE FUNCTION best_by_vector(shelf_ids bigint[], model_id smallint, query halfvec, wanted integer)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(

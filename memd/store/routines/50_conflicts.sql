@@ -5,7 +5,7 @@
 CREATE FUNCTION neighbours(m memories, passages jsonb, embeddings halfvec[], model_id smallint, least_cosine float8)
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    shelf_ids integer[] := ARRAY[m.shelf];
+    shelf_ids bigint[] := ARRAY[m.shelf];
     own_terms bigint[] := texts(passages -> 0 -> 'terms')::bigint[];
     by_vector bigint[] := best_by_vector(shelf_ids, model_id, embeddings[1], 10);
     by_terms bigint[] := (

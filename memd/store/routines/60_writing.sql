@@ -15,8 +15,9 @@ $$;
 -- Writes m over the stored memory with its id, as a new version.
 CREATE FUNCTION save_version(m memories, made_by text, why text) RETURNS memories LANGUAGE plpgsql AS $$
 BEGIN
+    m.shelf := shelf_for(m);
     UPDATE memories
-    SET content = m.content, fingerprint = m.fingerprint, scope = m.scope, visibility = m.visibility,
+    SET content = m.content, shelf = m.shelf, fingerprint = m.fingerprint, scope = m.scope, visibility = m.visibility,
         kind = m.kind, state = m.state, importance = m.importance, confidence = m.confidence, pinned = m.pinned,
         created_at = m.created_at, expires_at = m.expires_at, task = m.task, session = m.session,
         subject = m.subject, tags = m.tags, based_on = m.based_on, reasoning = m.reasoning,

@@ -1,0 +1,36 @@
+"""What the benchmarks share: a daemon in a scratch home, and timing."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memd import Client
+
+
+@contextmanager
+def scratch_daemon(config: str = "") -> Iterator[Client]:
+    with tempfile.TemporaryDirectory(prefix="memd-") as home, Client(home=home) as client:
+        Path(home, "config.toml").write_text(config, encoding="utf-8")
+        try:
+            client.start()
+            yield client
+        finally:
+            client.stop()
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.milliseconds: list[float] = []
+
+    @contextmanager
+    def lap(self) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.milliseconds.append(1000 * (time.perf_counter() - start))
+
+    def __str__(self) -> str:
+        p95 = statistics.quantiles(self.milliseconds, n=20)[-1]
+        return f"median {statistics.median(self.milliseconds):.1f} ms, p95 {p95:.1f} ms"
