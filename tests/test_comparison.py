@@ -109,6 +109,16 @@ NEAR_MISSES = [
     ("Never deployed to prod", "Not deployed to prod"),
     ("Requires numpy>=1.2", "Requires numpy>1.2"),
     ("会议在周一", "会议在每周一"),
+    ("Ann is on Slack", "Ann is at Slack"),
+    ("The token is expired", "The token expires"),
+    ("The order is shipped", "The order ships"),
+    ("Ann is under 18", "Ann is up to 18"),
+    ("Scale up to 5 nodes", "Scale at most 5 nodes"),
+    ("The image is smaller than the icon", "The image is under the icon"),
+    ("The truck is longer than 4 m", "The truck is higher than 4 m"),
+    ("The user would like tea", "The user likes tea"),
+    ("We stored keys in Vault", "Keys are stored in Vault"),
+    ("小王负责小李", "小王由小李负责"),
 ]
 
 

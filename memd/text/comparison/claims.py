@@ -69,12 +69,17 @@ def read_claim(words: list[Word]) -> Claim:
         elif word.kind in CONTENT or word.key in ("before", "after") or (word.key, before) == ("on", "is"):
             if is_rejecting:
                 claim.rejected.add(word.root)
-            elif word.key != "on" or at + 1 == len(words) or words[at + 1].kind == "link":
+            elif word.key != "on" or _governs_nothing(words[at + 1 : at + 2]):
                 claim.roots.setdefault(word.root, at)
         elif word.kind in ("link", "joint"):
             is_rejecting = False
     claim.is_event = not claim.is_update and _is_event(words, claim.verb)
     return claim
+
+
+def _governs_nothing(following: list[Word]) -> bool:
+    """Whether a preposition before these words is a state, as in "is on by default"."""
+    return all(word.kind in ("link", "joint", "update") or word.key == "by-default" for word in following)
 
 
 def _role_first(words: list[Word]) -> list[Word]:
@@ -93,6 +98,9 @@ def _role_first(words: list[Word]) -> list[Word]:
 def in_active_voice(words: list[Word]) -> list[Word] | None:
     """Read "the API is owned by Ann" as "Ann owns the API"; None if the text is not such a passive."""
     keys = [word.key for word in words]
+    if "由" in keys[1:-2] and words[-1].key in _VERBS:
+        by = keys.index("由")
+        return [*words[by + 1 :], *words[:by]]
     if "is" not in keys or "by" not in keys:
         return None
     verb, by = keys.index("is"), keys.index("by")

@@ -6,6 +6,7 @@ from memd.text.comparison.values import other_value
 from memd.text.comparison.words import Word, roots_of
 
 _MANY_VALUED = roots_of(vocabulary.MANY_VALUED)
+_DUTIES = roots_of(vocabulary.DUTIES)
 _TIMES = roots_of(vocabulary.DATES | vocabulary.MONTHS | {"noon", "midnight"})
 _SIDES = [roots_of(side) for side in vocabulary.OPPOSITES]
 _OPPOSITES = list(zip(_SIDES[::2], _SIDES[1::2], strict=True))
@@ -96,10 +97,16 @@ def _subjects_differ(old: Claim, new: Claim, gone: set[str], added: set[str]) ->
 
 def _role_passed_on(old: Claim, new: Claim, gone: set[str], added: set[str]) -> bool:
     """Ann leads the team, then Bob does."""
-    if not (gone <= old.subject and added <= new.subject) or old.subject & new.subject - PRONOUNS:
+    if not (gone <= old.subject and added <= new.subject) or _share_a_word(old, new):
         return False
-    is_role = any(word.root in ("own", "lead", "manag") for word in old.verb_group[:1])
+    predicate = {word.root for word in old.words[old.verb : old.verb + 3]}
+    is_role = bool(predicate & _DUTIES) and predicate.isdisjoint({"a", "an"})
     return is_role and old.is_negated == new.is_negated
+
+
+def _share_a_word(old: Claim, new: Claim) -> bool:
+    """Whether the subjects overlap. Two Chinese names may have a character in common."""
+    return any(old.words[old.roots[root]].kind != "han" for root in old.subject & new.subject - PRONOUNS)
 
 
 def _roles_swapped(old: Claim, new: Claim) -> bool:

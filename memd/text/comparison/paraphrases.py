@@ -11,13 +11,16 @@ from memd.text.comparison import vocabulary
 from memd.text.comparison.rewrites import IS, rewritings
 from memd.text.comparison.words import CONTENT, Word, is_participle, read_words, roots_of
 
-_DISPENSABLE = frozenset({"use", "has", "we", "live"})  # Some forms drop these.
+_CLASSIFIERS = roots_of(vocabulary.CLASSIFIERS)
+_STORING = roots_of(vocabulary.STORING_VERBS)
+_DISPENSABLE = {"use", "has", "we", "live", "由", *_CLASSIFIERS, *_STORING}  # Some forms drop these.
 _PLACES = frozenset({"in", "on", "at"})
 _EDGE = Word("", "", "other", "")
 _DATES = roots_of(vocabulary.DATES)
 _VENUES = roots_of(vocabulary.VENUES)
 _VERBS = roots_of(vocabulary.VERBS)
 _TOOL_VERBS = roots_of(vocabulary.TOOL_VERBS)
+_FORMAT_VERBS = roots_of(vocabulary.FORMAT_VERBS)
 _VOICELESS_VERBS = roots_of(vocabulary.VOICELESS_VERBS)
 
 
@@ -83,7 +86,7 @@ def _spelling_agrees(one: list[Word], other: list[Word]) -> bool:
     if all(text == text.lower() for text in spellings):
         spellings |= {text.title() for text in spellings if one[0].text.istitle()}  # Typed without capitals.
     exact = [word for word in one if word.kind == "name"]  # Roberts is not Robert, nor Apple apple.
-    if len(one) > 2 and one[-2].key == "is" and not is_participle(one[-1]):
+    if len(one) > 2 and one[-2].key == "is" and not is_participle(one[-1]) and one[-1].kind in CONTENT:
         exact.append(one[-1])  # "The branch is prod" gives a value.
     if any(word.text not in spellings for word in exact):
         return False
@@ -105,27 +108,47 @@ def _forms(words: list[Word]) -> Iterator[tuple[str, ...]]:
         yield tuple("and" if key == "," else key for key in keys)
 
 
-def _is_venue(words: list[Word]) -> bool:
+def _is_venue(link: Word, words: list[Word]) -> bool:
+    kinds = ("code",) if link.key == "at" else ("name", "code")  # To be at Slack is not to be on Slack.
     phrase = takewhile(lambda word: word.kind in ("article", "word", "name", "code"), words)
-    return any(word.kind in ("name", "code") or word.root in _VENUES for word in phrase)
+    return any(word.kind in kinds or word.root in _VENUES for word in phrase)
+
+
+def _is_filler(before: Word, word: Word, rest: list[Word]) -> bool:
+    """Whether the sentence means the same without this word."""
+    after = rest[0] if rest else _EDGE
+    if word.kind == "article":
+        is_closing_particle = word.key == "'s" and before.kind == "han" and not rest
+        return is_closing_particle or (after.kind in CONTENT and after.key not in ("few", "littl"))
+    if word.key == "is":
+        # "Is renewed yearly" is a habit, but a bare "is renewed" is a state.
+        is_habit = after.key in _VOICELESS_VERBS and (len(rest) > 1 or not is_participle(after))
+        return is_habit or _starts_recurring_date(rest[1:] if after.key == "in" else rest)
+    if word.key in _PLACES:
+        return (
+            after.root in _DATES
+            or _starts_recurring_date(rest)
+            or ((before.key, word.key, after.kind) == ("is", "at", "code"))
+        )
+    if word.key in _STORING:
+        return before.key == "is" and after.key in _PLACES and not word.text.endswith("ing")
+    if word.key in _CLASSIFIERS:
+        return before.kind in ("name", "code") and not rest
+    return word.key == "of" and before.kind == "code" and before.root in ("KB", "MB", "GB", "TB")
+
+
+def _starts_recurring_date(words: list[Word]) -> bool:
+    return len(words) > 1 and words[0].key == "every" and words[1].root in _DATES
 
 
 def _keys(words: list[Word]) -> Iterator[str]:
     """The keys that carry meaning, with interchangeable prepositions made equal."""
     for at, (before, word, after) in enumerate(zip([_EDGE, *words], words, [*words[1:], _EDGE], strict=False)):
-        if word.kind == "article" and after.kind in CONTENT and after.key not in ("few", "littl"):
-            continue
-        if word.key == "of" and before.kind == "code" and before.root in ("KB", "MB", "GB", "TB"):
-            continue
-        if word.key == "is" and after.key in _VOICELESS_VERBS:
-            continue
-        if word.key in _PLACES and after.root in _DATES:
-            continue
-        if (before.key, word.key, after.kind) == ("is", "at", "code"):
+        if _is_filler(before, word, words[at + 1 : at + 4]):
             continue
         if word.key == "," and before.kind == "not":
             yield "."  # "No, use tabs" is not "no use tabs".
-        elif word.key in _PLACES and before.root != "work" and _is_venue(words[at + 1 : at + 5]):
+        elif word.key in _PLACES and before.root != "work" and _is_venue(word, words[at + 1 : at + 5]):
             yield "in"
         elif before.key in ("like", "love", "hate", "prefer") and word.text.endswith("ing"):
             yield from ("to", word.key)  # "Likes fishing" is "likes to fish", not "likes fish".
@@ -133,9 +156,11 @@ def _keys(words: list[Word]) -> Iterator[str]:
             yield "all"
         elif word.key == "with" or (word.key == "via" and is_participle(before)):
             yield "in" if before.root in _TOOL_VERBS else "with"
+        elif word.key == "as" and before.root in _FORMAT_VERBS and after.kind == "code":
+            yield "in"
         elif word.key == "never" and before is _EDGE and not is_participle(after):
             yield "not"  # As commands, "never" and "do not" agree.
-        elif word.key == "run" and after.kind == "name":
+        elif word.key == "run" and after.text.istitle():
             yield word.key  # "Is running Postgres"
         elif before.key == "is" and word.text.endswith("ing"):
             yield word.text  # "Is blocking" is not "is blocked".

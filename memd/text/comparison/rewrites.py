@@ -24,6 +24,7 @@ _LETTERS = {
     **dict.fromkeys(("in", "on", "at"), "i"),
     **{"default": "F", "is": "=", ",": ",", "and": "&", "by": "b", "of": "o", "for": "f", "as": "s"},
     **{"to": "2", "use": "u", "has": "h", "we": "w", "with": "W", "there": "e", "that": "r", "not": "-"},
+    "由": "B",
 }
 # Each is a shape and the new order of its groups. One may build on those above it, never on those below.
 _RULES: list[tuple[str, tuple[int | Word, ...]]] = [
@@ -34,6 +35,7 @@ _RULES: list[tuple[str, tuple[int | Word, ...]]] = [
     ("([^,&xd-]+)(d)([iblfW2][^,&xd-]+)", (1, 3, 2)),  # Backups run nightly at 02:00
     ("([nmp]+)=([nm]*t[^=,&xl-]+)", (2, IS, 1)),  # Ann is the lead
     ("(N)=([pU])b(N)([^,&x-]*)", (3, 2, 1, 4)),  # The service is owned by Ann
+    ("(N)B(N)(m)", (2, 3, 1)),  # 支付模块由小王负责
     ("(N)=(R)[fb](N)", (3, 2, 1)),  # Two approvals are required for a merge
     ("(N)=U[fs](N)", (2, IS, 1)),  # Redis is used for caching
     ("(N)=U[fb](N)", (2, _USE, 1)),

@@ -11,6 +11,7 @@ _MANY_VALUED = roots_of(vocabulary.MANY_VALUED)
 _NUMBERED_ITEMS = roots_of(vocabulary.NUMBERED_ITEMS)
 _DATES = roots_of(vocabulary.DATES)
 _ENVIRONMENTS = roots_of(vocabulary.ENVIRONMENTS)
+_MEANS = frozenset({"by", "with", "via", "as", "to"})
 _FAMILY = {root: number for number, family in enumerate(vocabulary.FAMILIES) for root in roots_of(family)}
 
 
@@ -28,6 +29,8 @@ def other_value(old: Claim, new: Claim, gone: set[str], added: set[str]) -> str 
         is_reworded = new.is_update or _slots(old, gone) == 1 or _slots(new, added) == 1
         return "a value differs" if is_reworded or old_families == new_families else None
     names_no_attribute = old.roots.keys() - gone - {"prefer"} <= LIGHT
+    if names_no_attribute and bool(old_families) != bool(new_families) and _is_a(old, gone) and _is_a(new, added):
+        return "a value differs"  # No list of occupations is complete.
     if (old_families or new_families) and names_no_attribute and not new.change:
         return None  # "We use React" and "we use Sentry"
     if old_families and new_families and new.is_update:
@@ -37,6 +40,12 @@ def other_value(old: Claim, new: Claim, gone: set[str], added: set[str]) -> str 
     if _slots(old, gone) == _slots(new, added) == 1 and _fill_same_slot(old, new, gone, added):
         return "a value differs"
     return None
+
+
+def _is_a(claim: Claim, roots: set[str]) -> bool:
+    """Whether these words follow "is a"."""
+    before = [word.key for word in claim.words[: _first(claim, roots)] if word.key != "now"]
+    return before[-2:] in (["is", "a"], ["is", "an"])
 
 
 def _names_a_case(claim: Claim, roots: set[str]) -> bool:
@@ -88,10 +97,13 @@ def _first(claim: Claim, roots: set[str]) -> int:
 def _is_many_valued(claim: Claim, roots: set[str]) -> bool:
     first = _first(claim, roots)
     is_passive = any(map(is_participle, claim.verb_group))
-    if (first and claim.words[first - 1].kind == "number") or (
-        is_passive and claim.link_before(first) in ("by", "with", "via")
-    ):
-        return False  # A unit, the one who does it, or the tool.
+    link = claim.link_before(first)
+    if (first and claim.words[first - 1].kind == "number") or (is_passive and link in _MEANS):
+        return False  # A unit, the one who does it, or the way it is done.
+    object_start = claim.verb + len(claim.verb_group)
+    shares_object = any(object_start <= at < first for at in claim.roots.values())
+    if link and shares_object and "has" not in claim.roots:
+        return False  # What differs is how or where. But one can have a meeting on many days.
     return any((word.root in _MANY_VALUED and word.kind == "word") or word.key == "can" for word in claim.verb_group)
 
 
@@ -120,7 +132,7 @@ def _fill_same_slot(old: Claim, new: Claim, gone: set[str], added: set[str]) -> 
     if _own_verb(old, gone) or _own_verb(new, added):
         return False  # "Logs are rotated" and "logs are encrypted" are two attributes.
     links = {old.link_before(old_at), new.link_before(new_at)}
-    if len(links) > 1 and not links <= {"in", "on", "at", "with", "by", "via"}:
+    if len(links) > 1 and not links <= _MEANS | {"in", "on", "at"}:
         return False
     old_word, new_word = old.words[old_at], new.words[new_at]
     is_like_for_like = (old_word.kind == "word") == (new_word.kind == "word")

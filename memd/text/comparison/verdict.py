@@ -24,10 +24,12 @@ def compare(old: str, new: str) -> Verdict:
     if is_paraphrase(old_words, new_words):
         return Verdict("same", "only the wording differs")
     old_active, new_active = in_active_voice(old_words), in_active_voice(new_words)
-    if bool(old_active) != bool(new_active):
-        old_words, new_words = old_active or old_words, new_active or new_words
-    if reason := find_correction(read_claim(old_words), read_claim(new_words)):
-        return Verdict("changed", reason)
+    readings = [(old_active or old_words, new_active or new_words)]
+    if old_active and new_active:
+        readings.insert(0, (old_words, new_words))
+    for one, other in readings:
+        if reason := find_correction(read_claim(one), read_claim(other)):
+            return Verdict("changed", reason)
     return Verdict("distinct", "both can hold")
 
 

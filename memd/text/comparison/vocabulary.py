@@ -48,12 +48,12 @@ WORDINGS = _table("""
     is listening on port, is running on port; name is = is called, is named; is called by = is called by;
     is called from = is called from; is called on = is called on;
     switched name is = was renamed to, has been renamed to, is now called;
-    works at = works for, is employed by, is employed at; deployed on = deployed to, hosted on;
+    on-call = on call; works at = works for, is employed by, is employed at; deployed on = deployed to, hosted on;
     or later = and later, or newer, and newer, or higher, and above, or above, and up; before = prior to;
     to = in order to; about = approximately, roughly; daily = every day, each day, once a day;
     nightly = every night, each night; weekly = every week, each week, once a week;
     hourly = every hour, once an hour; monthly = every month, each month, once a month;
-    per minute = a minute; instead-of = instead of, rather than, in place of; max = at most;
+    per minute = a minute; instead-of = instead of, rather than, in place of;
     limit is = is limited to, are limited to, is capped at, are capped at; default is = defaults to;
     by-default = by default; enabled = turned on, switched on; disabled = turned off, switched off;
     now not = no longer, does no longer;
@@ -64,7 +64,13 @@ WORDINGS = _table("""
     2 = two; 3 = three; 4 = four; 5 = five; 6 = six; 7 = seven; 8 = eight; 9 = nine; 10 = ten; 11 = eleven;
     12 = twelve; 15 = fifteen; 20 = twenty; 30 = thirty; 40 = forty; 50 = fifty; 60 = sixty; 90 = ninety;
     2 times = twice; every-other = every other;
-    works at = is working at, is working for; works on = is working on; yearly = annually, every year
+    works at = is working at, is working for; works on = is working on; yearly = annually, every year;
+    usually = typically, normally, generally; often = frequently; rarely = seldom; want = would like;
+    has a = owns a, own a, owns an, own an, has got a; lasts = lasts for, last for;
+    is afraid of = has a fear of, is scared of, is frightened of; is interested in = has an interest in;
+    depends on = has a dependency on, is dependent on, relies on, rely on; supports = has support for;
+    version is = is version, is on version, is at version, uses version, runs version;
+    license is = is licensed under
 """)
 WORDINGS["="] = "is"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday weekday weekend"
@@ -73,6 +79,15 @@ WORDINGS |= {
     for day in _DAYS.split()
     for wording in ("on {}s", "every {}", "each {}")
 }
+# Wordings that agree only before a number: "below 5" is "under 5", but "below the fold" is a place.
+BOUNDS = _table("""
+    max = at most, up to, no more than, a maximum of; minimum = at least, no less than, no fewer than, a minimum of;
+    under = below, less than, fewer than, smaller than, lower than;
+    over = above, more than, greater than, larger than, bigger than, higher than;
+    about = around
+""")
+# After these, "up to" gives the new amount and sets no limit.
+RISING_VERBS = _words("go went gone scale bump move round count add push turn raise ramp sum")
 SYNONYMS = _table("""
     keep = retain, kept; require = need; like = enjoy; folder = directory, dir; repo = repository;
     config = configuration; database = db; app = application; doc = documentation; production = prod;
@@ -80,7 +95,8 @@ SYNONYMS = _table("""
     send = sent; lead = led; hold = held; show = shown; concise = brief, succinct; answer = response, reply;
     favorite = favourite; color = colour; postgres = postgresql; kubernetes = k8s; environment = env;
     allow = permit; js = javascript; email = e-mail; fix = resolve; quick = fast;
-    deploy = deployment; auth = authentication; indent = indentation; buy = purchase; child = kid, children
+    deploy = deployment; auth = authentication; indent = indentation; buy = purchase; child = kid, children;
+    bike = bicycle; large = big; photo = photograph; mother = mom, mum; father = dad
 """)
 SECONDS = {
     unit: seconds
@@ -96,19 +112,28 @@ SECONDS = {
 IRREGULAR_PAST = _words("went met bought sold took gave made wrote ran saw ate broke left won spoke")
 PARTICIPLES = _words("written built kept sent run set done made held paid driven taken given shown read led")
 # "Backups run" and "backups are run" agree; "Ann bills" and "Ann is billed" do not.
-VOICELESS_VERBS = _words("run start deploy build reset rotate refresh update expire ship restart")
+VOICELESS_VERBS = _words("""
+    run start deploy build reset rotate refresh update expire ship restart renew rebuild reload sync scale
+    launch execute trigger compile regenerate recur repeat
+""")
 # After these, "in" and "with" both name the tool.
 TOOL_VERBS = _words("manage build write track define implement configure")
-# "In", "on" and "at" agree before these and before names; "in time" and "on time" do not.
+# After these, "in" and "as" both name the format.
+FORMAT_VERBS = _words("export encode serialize return output render")
+# "In", "on" and "at" agree before these, and the first two before names; "in time" and "on time" do not.
 VENUES = _words("""
     server host cluster cloud branch repo folder file path database production staging ci environment team
     project platform channel wiki office company university school root page container machine postgres
 """)
 # "Is stored in" says no more than "is in".
 PLACING = _words("stored kept located found saved defined")
+STORING_VERBS = _words("store keep save")
 FREQUENCIES = _words("daily nightly weekly hourly monthly quarterly yearly annually by-default")
 MONTHS = _words("january february march april may june july august september october november december")
 DATES = MONTHS - {"may"} | _words(f"{_DAYS.lower()} morning afternoon evening night day week month year")
+
+# After a name these only say what kind of thing it is: "PDF format", "the Django framework".
+CLASSIFIERS = _words("format language framework")
 
 # Verbs that take many objects at once, so another object corrects nothing.
 MANY_VALUED = _words("""
@@ -138,6 +163,8 @@ NUMBERED_ITEMS = _words("""
 
 # Held by one person at a time.
 ROLES = _words("lead owner manager maintainer head captain ceo cto")
+# Said of one person at a time.
+DUTIES = _words("own lead manage maintain responsible charge duty on-call assigned head chair")
 # Put one word of a row for another and the rule, the deadline or the amount is a different one.
 CONTRASTS = _rows("""
     must should can may; and or; is was; has had; all some; over under; always usually often sometimes rarely;
@@ -172,6 +199,7 @@ FAMILIES = [
     iphone android; tabs spaces; dark light; tea coffee; metric imperial; celsius fahrenheit;
     single married divorced engaged; vegan vegetarian pescatarian; left-handed right-handed;
     remote remotely hybrid onsite on-site office home; junior senior staff principal; beginner expert;
+    progress pending planned ongoing blocked paused complete completed done finished cancelled;
     engineer developer designer manager teacher nurse doctor student scientist analyst lawyer
 """),
 ]
@@ -185,19 +213,20 @@ FOREIGN = _words("""
 
 # Chinese has no spaces: these words are cut out and read as English, and the rest goes by character.
 CHINESE = _table("""
-    is = 是, 为, 叫, 设置为, 设为; 's = 的; the = 该, 这个; not = 不; did not = 没;
+    is = 是, 为, 叫, 名叫, 设置为, 设为; 's = 的; the = 该, 这个; not = 不; did not = 没;
     must not = 不要, 别, 禁止; not has = 没有; never = 从不, 从来不; now not = 不再; now = 现在, 如今;
-    = 目前; did = 了; already = 已经, 已; formerly = 以前, 曾经; before = 之前; after = 之后, 以后;
+    = 目前, 进行; did = 了; already = 已经, 已; formerly = 以前, 曾经; before = 之前; after = 之后, 以后;
     because = 因为; as = 作为; especially = 特别;
     switched to = 改为, 改成, 改到, 改用, 改, 换成, 换到, 换用, 迁移到, 调整为, 调整到;
     moved to = 搬到, 搬去; upgraded to = 升级到; raised to = 提高到; user = 用户; i = 我; we = 我们;
     use = 使用, 用, 采用; like = 喜欢, 爱, 喜爱; prefer = 偏好, 更喜欢; favorite = 最喜欢; hate = 讨厌;
-    has = 有; own = 养; speak = 会说; support = 支持; learn = 学习, 在学; lives in = 住在, 居住在;
+    has = 有; own = 养; speak = 会说; support = 支持; depend = 依赖; learn = 学习, 在学; lives in = 住在, 居住在;
     is in = 位于, 在; work = 工作; and = 和, 与; or = 或, 或者; must = 必须; should = 应该; can = 可以;
     require = 需要; always = 总是; also = 也; all = 所有; than = 比; from = 从; to = 到; choose = 选;
-    enabled = 开启, 启用, 打开; disabled = 关闭, 禁用; allergy = 过敏; keep = 保留; deploy = 部署;
+    enabled = 开启, 启用, 打开; disabled = 关闭, 禁用; allergy = 过敏; keep = 保留, 保存; deploy = 部署;
     default = 默认; app = 应用; fee = 费用; level = 级别; validity = 有效期; minutes = 分钟; hours = 小时;
-    daily = 每天; maintain = 负责; fix = 修复; add = 新增; visited = 去过; 1 = 一; 2 = 两, 二; 3 = 三;
+    daily = 每天, 每日;
+    maintain = 负责; fix = 修复; add = 新增; visited = 去过; 1 = 一; 2 = 两, 二; 3 = 三;
     4 = 四; 5 = 五; 6 = 六; 7 = 七; 8 = 八; 9 = 九; frontend = 前端; backend = 后端; 's lead = 负责人, 的负责人;
     every = 每; monday = 周一, 星期一; tuesday = 周二, 星期二; wednesday = 周三, 星期三;
     thursday = 周四, 星期四; friday = 周五, 星期五; saturday = 周六, 星期六; sunday = 周日, 星期日, 星期天

@@ -37,6 +37,7 @@ _KINDS = {word: kind for kind, words in vocabulary.GRAMMAR.items() for word in w
 _SMALL_WORDS = {word: Word(word, word, kind, word) for word, kind in _KINDS.items()}
 _PHRASES = {tuple(other.split()): usual.split() for other, usual in vocabulary.WORDINGS.items()}
 _PHRASE_LENGTHS = {phrase[0]: range(len(phrase), 0, -1) for phrase in sorted(_PHRASES, key=len)}
+_BOUNDS = {tuple(other.split()): usual for other, usual in vocabulary.BOUNDS.items()}
 _thread = threading.local()
 
 
@@ -61,6 +62,7 @@ def _key_and_root(lower: str) -> tuple[str, str]:
 _SYNONYMS = {
     _key_and_root(word)[0]: _stem(usual) for pair in vocabulary.SYNONYMS.items() for usual in pair[1:] for word in pair
 }
+_RISING_VERBS = frozenset(map(_stem, vocabulary.RISING_VERBS))
 
 
 def roots_of(words: frozenset[str]) -> frozenset[str]:
@@ -98,12 +100,23 @@ def read_words(tokens: list[str]) -> list[Word]:
             words.append(_SMALL_WORDS["over"])
         else:
             word = _SMALL_WORDS.get(token) or _read_word(token, before)
+            if word.kind == "number":
+                _shorten_bound(words)
             if before and before.key == "has" and (is_participle(word) or token in ("been", "switched")):
                 words[-1] = before._replace(kind="past")
             elif token in ("in", "on", "at") and _ends_with_is_placed(words):
                 words.pop()
             words.append(word)
     return words
+
+
+def _shorten_bound(words: list[Word]) -> None:
+    """Put a closing "no more than" or the like into its usual word."""
+    for length in (3, 2, 1):
+        usual = _BOUNDS.get(tuple(word.text.lower() for word in words[-length:]))
+        if usual and _RISING_VERBS.isdisjoint(word.root for word in words[-length - 3 : -length]):
+            words[-length:] = [_SMALL_WORDS.get(usual) or _plain_word(usual, "word")]
+            return
 
 
 def _ends_with_is_placed(words: list[Word]) -> bool:
@@ -126,6 +139,8 @@ def _expand(tokens: list[str]) -> list[str]:
             expanded += vocabulary.CHINESE[token].split()
         elif token[0] == "`" and " " in token.strip("` "):
             expanded += [f"`{part}`" for part in token[1:-1].split()]
+        elif token == "called" and expanded[-3:-1] in (["has", "a"], ["have", "a"]):
+            expanded.append("named")  # "Has a cat called Tom"
         elif token in ("get", "gets") and following.endswith(("ed", *vocabulary.PARTICIPLES)):
             expanded.append("is")  # "Gets deployed", but not "gets a manager".
         elif requirement := _REQUIREMENT.fullmatch(token):
@@ -134,7 +149,8 @@ def _expand(tokens: list[str]) -> list[str]:
             expanded.append(day[1])
         elif "'" in token and (ending := _CONTRACTION.search(token)):
             start = token[: ending.start()]
-            expanded += [_CLIPPED.get(start.lower(), start), _EXPANSIONS[ending[0]]]
+            is_verb = token.lower() in ("it's", "that's", "there's") and not following.endswith(("ed", "en"))
+            expanded += [_CLIPPED.get(start.lower(), start), "is" if is_verb else _EXPANSIONS[ending[0]]]
         elif token[0].isdigit() and (amount := _AMOUNT.fullmatch(token)):
             expanded += amount.groups()
         else:
@@ -190,5 +206,5 @@ def _read_word(token: str, before: Word | None) -> Word:
 def _plain_word(token: str, kind: str) -> Word:
     key, root = _key_and_root(token.lower())
     if key in _SYNONYMS:
-        return Word(_SYNONYMS[key], _SYNONYMS[key], "word", token.lower())
+        return Word(_SYNONYMS[key], _SYNONYMS[key], "word", token if kind == "name" else token.lower())
     return Word(key, root, kind, token)
