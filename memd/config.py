@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
@@ -16,6 +16,14 @@ class Config(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
         str | None,
         Meta(description="The embedding model: a short name, a Hugging Face name or a folder."),
     ] = None
+    rerank: Annotated[
+        bool,
+        Meta(description="Have a second model reorder recall's best results, unless a call says otherwise."),
+    ] = False
+    fusion: Annotated[
+        Literal["scores", "rrf"],
+        Meta(description="How recall joins keywords and meaning: by their scores, or by reciprocal rank."),
+    ] = "scores"
     timezone: Annotated[
         str | None,
         Meta(description="The zone of dates and of times without an offset. Unset, it is the machine's."),

@@ -1,7 +1,9 @@
 """A tokenizer and a transformer, run together."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -9,7 +11,7 @@ import tokenizers
 from numpy.typing import NDArray
 
 from memd.errors import Unavailable
-from memd.models import files, registry
+from memd.models import conversion, files, registry
 from memd.models.files import ModelFiles, Progress
 
 Floats = NDArray[np.float32]
@@ -20,7 +22,7 @@ _MOST_THREADS = 4
 
 
 class Encoder:
-    def __init__(self, model: ModelFiles) -> None:
+    def __init__(self, model: ModelFiles, graph: Path) -> None:
         self.files = model
         tokenizers.set_max_threads(1)
         tokenizer = tokenizers.Tokenizer.from_file(model.folder / files.TOKENIZER)
@@ -28,14 +30,16 @@ class Encoder:
         tokenizer.padding = None
         tokenizer.truncation = None
         self.tokenizer = tokenizer.compile()
-        self.max_tokens = min(512, int(model.settings("config.json").get("max_position_embeddings", 512)))
+        config = model.settings("config.json")
+        reserved_positions = 2 if "roberta" in config.get("model_type", "") else 0
+        self.max_tokens = min(512, int(config.get("max_position_embeddings", 514)) - reserved_positions)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(_MOST_THREADS, os.cpu_count() or 1)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # An arena would keep the memory of the largest batch for good.
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(model.weights, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._input_names = [node.name for node in self._session.get_inputs()]
         self._output_name = self._session.get_outputs()[0].name
 
@@ -68,16 +72,31 @@ def load_encoder(name: str, revision: str | None, progress: Progress) -> Encoder
     model = files.on_disk(name, revision) or files.download(name, revision, progress)
     # onnxruntime's errors share no base but Exception.
     try:
-        return Encoder(model)
+        return _open(model, progress)
+    except Unavailable:
+        raise
     except Exception as error:
         if registry.is_folder(name):
             raise Unavailable(f"The model in {name} cannot be loaded: {error}") from None
     # A damaged file in the cache: fetch it once more.
     model = files.download(name, model.revision, progress, again=True)
     try:
-        return Encoder(model)
+        return _open(model, progress)
     except Exception as error:
         raise Unavailable(f"The model {name} cannot be loaded: {error}") from None
+
+
+def _open(model: ModelFiles, progress: Progress) -> Encoder:
+    if not model.needs_conversion:
+        return Encoder(model, model.weights)
+    model.check_convertible()
+    graph = conversion.converted_path(model)
+    if graph.exists():
+        # If it is damaged, it is made again.
+        with contextlib.suppress(Exception):
+            return Encoder(model, graph)
+    conversion.convert(model, progress)
+    return Encoder(model, graph)
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:

@@ -1,7 +1,9 @@
 """Finds a model's files, in a folder or in the Hugging Face cache, and downloads them once."""
 
+import functools
 import hashlib
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +11,16 @@ from typing import Any
 
 from memd.errors import Unavailable
 from memd.models import registry
-from memd.records import Json
 
 # What is being done, how much is done, and how much there is in all.
 Progress = Callable[[str, int, int], None]
 
 # In order of preference.
-WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-SETTINGS = ("config.json", "1_Pooling/config.json", "config_sentence_transformers.json")
+WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
+SETTINGS = ("config.json", "modules.json", "1_Pooling/config.json", "config_sentence_transformers.json")
 TOKENIZER = "tokenizer.json"
+
+_CONVERTIBLE = ("bert", "roberta", "xlm-roberta")
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,25 @@ class ModelFiles:
     folder: Path
     weights: Path
 
-    def settings(self, file: str) -> Json:
+    @property
+    def needs_conversion(self) -> bool:
+        return self.weights.suffix == ".safetensors"
+
+    def settings(self, file: str) -> Any:
         path = self.folder / file
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+    def check_convertible(self) -> None:
+        config = self.settings("config.json")
+        if (
+            config.get("model_type") not in _CONVERTIBLE
+            or config.get("hidden_act", "gelu") != "gelu"
+            or config.get("position_embedding_type", "absolute") != "absolute"
+        ):
+            raise Unavailable(
+                f"{self.name} has no ONNX file, and memd converts only plain {', '.join(_CONVERTIBLE)} models. "
+                f"Its config.json has the model_type {config.get('model_type')}. Choose an ONNX export of it."
+            )
 
 
 def on_disk(name: str, revision: str | None) -> ModelFiles | None:
@@ -39,9 +58,7 @@ def on_disk(name: str, revision: str | None) -> ModelFiles | None:
         weights = _weights_in(folder)
         if weights is None:
             raise Unavailable(f"{folder} is not a model: it needs {TOKENIZER} and one of {', '.join(WEIGHTS)}.")
-        # A folder has no revision, and its files can be swapped, so their digest stands in.
-        with weights.open("rb") as stream:
-            return ModelFiles(name, hashlib.file_digest(stream, "sha256").hexdigest()[:40], folder, weights)
+        return ModelFiles(name, _digest(folder, weights), folder, weights)
     if revision is None:
         return None
     from huggingface_hub.constants import HF_HUB_CACHE
@@ -61,9 +78,16 @@ def download(name: str, revision: str | None, progress: Progress, *, again: bool
         if weights is None or TOKENIZER not in offered:
             raise Unavailable(f"{name} is not usable: it needs {TOKENIZER} and one of {', '.join(WEIGHTS)}.")
         bar = _reporting_bar(f"Downloading {name}", progress)
+        fetch = functools.partial(hf_hub_download, name, revision=info.sha, force_download=again, tqdm_class=bar)
+        for file in SETTINGS:
+            if file in offered:
+                fetch(file)
+        folder = Path(str(fetch(TOKENIZER))).parent
+        model = ModelFiles(name, str(info.sha), folder, folder / weights)
+        if model.needs_conversion:
+            model.check_convertible()
         # The weights come last, so that their presence means that the download is whole.
-        for file in (*(file for file in SETTINGS if file in offered), TOKENIZER, weights):
-            hf_hub_download(name, file, revision=info.sha, force_download=again, tqdm_class=bar)
+        fetch(weights)
     except Unavailable:
         raise
     except Exception as error:
@@ -71,13 +95,23 @@ def download(name: str, revision: str | None, progress: Progress, *, again: bool
             f"Cannot download the model {name} from Hugging Face ({type(error).__name__}). Check its name "
             "and the network, or set `model` in config.toml to a folder that holds it."
         ) from None
-    files = on_disk(name, info.sha)
-    assert files
-    return files
+    return model
+
+
+def _digest(folder: Path, weights: Path) -> str:
+    """A folder has no revision, and its files can be swapped, so this stands in."""
+    digest = hashlib.sha256()
+    try:
+        for path in filter(Path.exists, (weights, *(folder / file for file in (TOKENIZER, *SETTINGS)))):
+            with path.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+    except OSError as error:
+        raise Unavailable(f"Cannot read {error.filename}: {error.strerror}.") from None
+    return digest.hexdigest()[:40]
 
 
 def _weights_in(folder: Path) -> Path | None:
-    if not (folder / TOKENIZER).exists():
+    if not os.access(folder / TOKENIZER, os.R_OK):
         return None
     return next((folder / file for file in WEIGHTS if (folder / file).exists()), None)
 

@@ -1,5 +1,6 @@
 """The models that memd knows by a short name."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,9 @@ class KnownModel:
     revision: str
     about: str
 
+    def is_called(self, name: str) -> bool:
+        return name.lower() in (self.alias, self.name.lower(), self.name.lower().partition("/")[2])
+
 
 DEFAULT = KnownModel(
     "default",
@@ -19,7 +23,25 @@ DEFAULT = KnownModel(
     "751bff37182d3f1213fa05d7196b954e230abad9",
     "English, the fastest; 23 MB",
 )
-EMBEDDERS = (DEFAULT,)
+E5 = KnownModel(
+    "e5",
+    "intfloat/e5-small-v2",
+    "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "English, stronger and half as fast; 134 MB",
+)
+MULTILINGUAL = KnownModel(
+    "multilingual",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "About 50 languages, also one against another; 480 MB",
+)
+RERANKER = KnownModel(
+    "reranker",
+    "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "English; 91 MB",
+)
+EMBEDDERS = (DEFAULT, E5, MULTILINGUAL)
 
 
 def is_folder(name: str) -> bool:
@@ -29,9 +51,9 @@ def is_folder(name: str) -> bool:
 def full_name(name: str, base: Path) -> str:
     """Expand a short name, or make a folder's path absolute."""
     if is_folder(name):
-        return str((base / Path(name).expanduser()).resolve())
-    return next((known.name for known in EMBEDDERS if name == known.alias), name)
+        return str((base / os.path.expanduser(name)).resolve())  # noqa: PTH111 - Path's raises for an unknown user
+    return next((known.name for known in EMBEDDERS if known.is_called(name)), name)
 
 
 def pinned_revision(name: str) -> str | None:
-    return next((known.revision for known in EMBEDDERS if name == known.name), None)
+    return next((known.revision for known in (*EMBEDDERS, RERANKER) if name == known.name), None)

@@ -1,14 +1,18 @@
 """What the operations work with: the daemon's shared state, and one caller's view of it."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from memd.config import Config
 from memd.errors import InvalidParams
+from memd.models import registry
 from memd.models.calibration import Calibration
 from memd.models.embedder import Embedder
+from memd.models.files import Progress
+from memd.models.reranker import Reranker, load_reranker
 from memd.paths import Home
 from memd.records import OWNER, Json
 from memd.service.resource import Resource
@@ -39,6 +43,35 @@ class Runtime:
     counted_day: date | None = None
     # By agent, for when the database is too busy to count.
     last_counts: dict[str, Json] = field(default_factory=dict)
+    # What `model.use` last loaded and checked. Calls of it take turns.
+    chosen: Embedder | None = None
+    choosing: threading.Lock = field(default_factory=threading.Lock)
+    # The progress of a model that a call is loading, beside the one that serves.
+    loading: Json | None = None
+    _reranker: Reranker | None = None
+    _reranker_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def reranker(self) -> Reranker:
+        """Loaded at its first use. Raises Unavailable if it cannot be."""
+        with self._reranker_lock:
+            if self._reranker is None:
+                with self.reporting("Loading the reranker") as progress:
+                    self._reranker = load_reranker(progress)
+            return self._reranker
+
+    def configured_model(self) -> str | None:
+        return registry.full_name(self.config.model, self.home.root) if self.config.model else None
+
+    @contextmanager
+    def reporting(self, first_task: str) -> Iterator[Progress]:
+        def report(task: str, done: int, total: int) -> None:
+            self.loading = {"task": task, "done": done, "total": total}
+
+        report(first_task, 0, 0)
+        try:
+            yield report
+        finally:
+            self.loading = None
 
 
 @dataclass
