@@ -12,6 +12,7 @@ from memd.version import VERSION
 _TOPICS = {
     "Memories": ("memories", ("remember", "recall", "list", "show", "edit")),
     "Conflicts": ("conflicts", ("conflicts", "resolve")),
+    "Models": ("models", ("model",)),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
 }
 _MODULES = {name: module for module, names in _TOPICS.values() for name in names}

@@ -95,5 +95,7 @@ def _print_status(status: Json) -> None:
             "memories": ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none",
             "conflicts": f"{conflicts:,} pending; see `memd conflicts`" if conflicts else None,
             **{name: status[name] for name in ("model", "home", "version", "pid")},
+            # A daemon from before an upgrade may still be running.
+            "suggestion": status.get("suggestion"),
         }
     )

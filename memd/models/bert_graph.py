@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from safetensors import safe_open
+from safetensors.numpy import load_file
 
 from memd.records import Json
 
@@ -24,8 +24,7 @@ class BertGraph:
 
     def __init__(self, weights: Path, config: Json) -> None:
         self._config = config
-        self._file: Any = safe_open(weights, framework="numpy")
-        self._keys = {_plain_key(key): key for key in self._file.keys()}  # noqa: SIM118 - not a dict
+        self._weights = {_plain_key(key): values for key, values in load_file(weights).items()}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -34,7 +33,7 @@ class BertGraph:
         output = self._embeddings()
         for number in range(self._config["num_hidden_layers"]):
             output = self._layer(f"encoder.layer.{number}", output, mask)
-        if "classifier.weight" in self._keys:
+        if "classifier.weight" in self._weights:
             output = self._classifier(output)
         inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", "tokens"]) for name in _INPUTS]
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
@@ -84,7 +83,7 @@ class BertGraph:
         return self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
 
     def _weight(self, key: str) -> NDArray[Any]:
-        return np.asarray(self._file.get_tensor(self._keys[key]), np.float32)
+        return np.asarray(self._weights[key], np.float32)
 
     def _node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from memd.errors import Unavailable
 from memd.models.embedder import Embedder
 
 # A question and the memory that answers it. Each question with another row's memory is an unrelated pair.
@@ -29,6 +30,8 @@ _PROBES = (
 )
 # A vocabulary with fewer entries than this in a script only spells it out.
 _ENTRIES_TO_READ_A_SCRIPT = 1000
+# Between the cosines of related and unrelated texts. E5, whose range is narrow, has 0.06.
+_LEAST_GAP = 0.01
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,17 @@ def calibrate(embedder: Embedder) -> Calibration:
     vectors = embedder.passages(answers)
     cosines = embedder.queries(questions) @ vectors.T
     matching = np.eye(len(_PROBES), dtype=bool)
+    related, unrelated = float(cosines[matching].mean()), float(cosines[~matching].mean())
+    if not np.isfinite(cosines).all() or related - unrelated < _LEAST_GAP:
+        raise Unavailable(
+            f"{embedder.recipe.name} is not usable as an embedding model: it cannot tell related texts from others."
+        )
     vocabulary = embedder.encoder.tokenizer.get_vocab()
     entries = Counter(_script(token[-1]) for token in vocabulary if token[-1:].isalpha())
     return Calibration(
         dimensions=vectors.shape[1],
-        unrelated=float(cosines[~matching].mean()),
-        related=float(cosines[matching].mean()),
+        unrelated=unrelated,
+        related=related,
         scripts=sorted(script for script, count in entries.items() if count >= _ENTRIES_TO_READ_A_SCRIPT),
     )
 

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memd.models.encoder import Encoder, Floats
+from memd.errors import Unavailable
+from memd.models.encoder import Encoder, Floats, load_encoder
+from memd.models.files import ModelFiles, Progress
+
+_KNOWN_MODULES = {"Transformer", "Pooling", "Normalize"}
+_KNOWN_POOLINGS: tuple[list[str], ...] = ([], ["pooling_mode_mean_tokens"], ["pooling_mode_cls_token"])
 
 
 @dataclass(frozen=True)
@@ -61,3 +66,26 @@ class Embedder:
             return [text]
         middle = len(text) // 2
         return self._windows(text[:middle]) + self._windows(text[middle:])
+
+
+def load_embedder(name: str, revision: str | None, progress: Progress) -> Embedder:
+    encoder = load_encoder(name, revision, progress)
+    try:
+        _check_embeds(encoder.files)
+        embedder = Embedder(encoder, recipe_for(encoder))
+        embedder.passages(["A trial.", "A longer trial, so that the first is padded."])
+    # onnxruntime's errors share no base but Exception.
+    except Exception as error:
+        raise Unavailable(f"{name} is not usable as an embedding model: {error}") from None
+    return embedder
+
+
+def _check_embeds(model: ModelFiles) -> None:
+    if any(kind.endswith("Classification") for kind in model.settings("config.json").get("architectures") or ()):
+        raise ValueError("it is a classifier or a reranker.")
+    modules = {module["type"].rpartition(".")[2] for module in model.settings("modules.json")}
+    if unknown := modules - _KNOWN_MODULES:
+        raise ValueError(f"it needs a {min(unknown)} module, which memd does not run.")
+    pooling = model.settings("1_Pooling/config.json")
+    if [mode for mode, is_on in pooling.items() if is_on and mode.startswith("pooling_mode_")] not in _KNOWN_POOLINGS:
+        raise ValueError("its pooling is neither the mean nor the first token.")

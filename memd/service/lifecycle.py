@@ -5,7 +5,7 @@ import os
 
 from memd.errors import InvalidParams, Unavailable
 from memd.records import OWNER, Json
-from memd.service import params
+from memd.service import model_choice, params
 from memd.service.runtime import UPKEEP, Caller
 from memd.version import PROTOCOL, VERSION
 
@@ -24,6 +24,7 @@ def status(caller: Caller, _: params.Params) -> Json:
     runtime = caller.runtime
     database, model = runtime.database.value, runtime.model.value
     problem = runtime.database.failure or runtime.model.failure
+    suggestion = None
     if database:
         with (
             contextlib.suppress(Unavailable),
@@ -32,14 +33,16 @@ def status(caller: Caller, _: params.Params) -> Json:
         ):
             queries.run("be_brief")
             runtime.last_counts[caller.agent] = queries.value("counts")
+            suggestion = model_choice.suggestion(runtime, queries)
     return {
         "state": "degraded" if problem else "ready" if database and model else "starting",
         "problem": problem,
-        "progress": runtime.database.progress or (None if problem else runtime.model.progress),
+        "progress": runtime.database.progress or runtime.loading or (None if problem else runtime.model.progress),
         "pid": os.getpid(),
         "version": VERSION,
         "home": str(runtime.home.root),
         "model": model and model.embedder.recipe.name,
+        "suggestion": suggestion,
         "paused": False,
         "counts": runtime.last_counts.get(caller.agent, _NO_COUNTS),
     }

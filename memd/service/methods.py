@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 from memd.records import Json
-from memd.service import conflicts, lifecycle, params, reading, writing
+from memd.service import conflicts, lifecycle, model_choice, params, reading, writing
 from memd.service.recall import answering
 from memd.service.runtime import Caller
 from memd.service.validation import parse
@@ -35,8 +35,9 @@ METHODS = {
     "status": Method(
         lifecycle.status,
         "Answers at once, also while the daemon starts. `state` is `starting`, `ready` or `degraded`. `problem` "
-        "says why it is degraded, and `progress` is the work under way, as `{task, done, total}`.",
-        "`{state, problem, progress, pid, version, home, model, paused, "
+        "says why it is degraded, and `progress` is the work under way, as `{task, done, total}`. "
+        "`suggestion` is null, or a sentence of advice.",
+        "`{state, problem, progress, pid, version, home, model, suggestion, paused, "
         "counts: {active, superseded, archived, trashed, conflicts}}`",
     ),
     "daemon.ready": Method(
@@ -93,5 +94,17 @@ METHODS = {
         conflicts.report,
         "Counts conflicts by state, by decision and by the agent that decided.",
         "`{pending, resolved, obsolete, by_decision, by_agent}`",
+    ),
+    "model.list": Method(
+        model_choice.list_models,
+        "Lists the embedding models that have a short name. For the owner only. `serving` is the model in use, and "
+        "`switching_to` is null unless another is to follow it.",
+        "`{models: [{name, alias, about, downloaded}], serving, switching_to}`",
+    ),
+    "model.use": Method(
+        model_choice.use,
+        "Checks that a model loads, writes it into config.toml, and answers. The memories are then embedded with it "
+        "in the background, with `progress` in `status`. For the owner only.",
+        "`{serving, switching_to}`",
     ),
 }

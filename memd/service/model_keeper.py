@@ -2,11 +2,12 @@
 
 import dataclasses
 import logging
+import time
 
 from memd.errors import Unavailable
 from memd.models import registry
 from memd.models.calibration import Calibration, calibrate
-from memd.models.embedder import Embedder, Recipe, recipe_for
+from memd.models.embedder import Embedder, Recipe, load_embedder
 from memd.models.encoder import load_encoder
 from memd.records import Json
 from memd.service.runtime import UPKEEP, Caller, Model, Runtime
@@ -15,6 +16,14 @@ from memd.store.database import Queries
 log = logging.getLogger(__name__)
 
 _PASSAGES_PER_STEP = 64
+_MOST_ROUNDS_TO_CATCH_UP = 5
+# For the recalls that began under the old model.
+_GRACE_SECONDS = 2
+_SECONDS_BETWEEN_FAILED_LOADS = 60
+
+
+class _Overtaken(Exception):
+    """The owner has chosen again since this switch began."""
 
 
 class ModelKeeper:
@@ -24,64 +33,81 @@ class ModelKeeper:
         self._runtime = runtime
         self._resource = runtime.model
         self._caller = Caller(runtime, UPKEEP)
+        self._chosen: Embedder | None = None
+        self._next_load = 0.0
 
     def settle(self) -> None:
-        """Return once the wanted model serves and every passage has its vector."""
+        """Return once the wanted model serves and every passage has its vector, or another has been chosen."""
+        self._chosen = self._runtime.chosen
+        try:
+            self._settle()
+        except Exception:
+            # A newer choice has asked for a turn of its own, and how this one ended no longer matters.
+            if self._runtime.chosen is self._chosen:
+                raise
+
+    def _settle(self) -> None:
         with self._caller.queries() as queries:
             stored = {row["serving"]: row for row in queries.rows("list_models")}
-        serving = stored.get(True)
-        wanted = self._wanted_name() or (serving["recipe"]["name"] if serving else registry.DEFAULT.name)
-        model = self._resource.value
-        if serving and not (model and model.id == serving["id"]):
-            model = self._load(serving, required=serving["recipe"]["name"] == wanted)
-            if model:
-                self._resource.provide(model)
-        if model and model.embedder.recipe.name == wanted:
+        serving, begun = stored.get(True), stored.get(False)
+        name = self._runtime.configured_model() or (serving["recipe"]["name"] if serving else registry.DEFAULT.name)
+        old = self._serve(serving, name) if serving else None
+        if serving and old and self._is_wanted(serving, name):
+            model = old
             with self._caller.queries() as queries:
                 queries.run("drop_next_model")
         else:
-            model = self._switch(wanted, stored.get(False), can_wait=model is not None)
+            model = self._next_model(name, begun, is_urgent=old is None)
+            self._switch(model, can_wait=old is not None)
         self._embed_missing(model)
         self._resource.provide(model)
+        if old and old is not model:
+            self._resource.wanted.wait(_GRACE_SECONDS)
+        with self._caller.queries() as queries:
+            queries.run("drop_orphan_vectors")
 
-    def _wanted_name(self) -> str | None:
-        name = self._runtime.config.model
-        return name and registry.full_name(name, self._runtime.home.root)
-
-    def _load(self, row: Json, required: bool) -> Model | None:
-        """The model of a row, unless it is gone or its folder now holds another."""
+    def _is_wanted(self, row: Json, name: str) -> bool:
         recipe = Recipe(**row["recipe"])
+        return recipe == self._chosen.recipe if self._chosen else recipe.name == name
+
+    def _serve(self, row: Json, wanted_name: str) -> Model | None:
+        """Put the store's serving model to use, if it can still be had."""
+        model = self._resource.value
+        if model and model.id == row["id"]:
+            return model
         try:
-            encoder = load_encoder(recipe.name, recipe.revision, self._resource.report)
+            model = self._load(row)
         except Unavailable:
-            if required:
+            if self._is_wanted(row, wanted_name):
                 raise
             return None
+        if model:
+            self._resource.provide(model)
+        return model
+
+    def _load(self, row: Json) -> Model | None:
+        """The model of a row, unless its folder now holds another."""
+        recipe = Recipe(**row["recipe"])
+        if self._chosen and self._chosen.recipe == recipe:
+            encoder = self._chosen.encoder
+        else:
+            encoder = load_encoder(recipe.name, recipe.revision, self._resource.report)
         if encoder.files.revision != recipe.revision:
             return None
         return Model(row["id"], Embedder(encoder, recipe), Calibration(**row["calibration"]))
 
-    def _switch(self, name: str, begun: Json | None, can_wait: bool) -> Model:
-        resumed = self._load(begun, required=True) if begun and begun["recipe"]["name"] == name else None
-        model = resumed or self._add(name)
-        # With no old model to serve meanwhile, the new one serves at once, and keywords find the rest.
-        if can_wait:
-            self._embed_missing(model)
-        with self._caller.queries() as queries:
-            with queries.transaction():
-                queries.run("stop_writers")
-                while can_wait and self._embed_some(queries, model, after=0):
-                    pass
-                queries.run("drop_other_models", model=model.id)
-                queries.run("serve_model", model=model.id)
-            self._resource.provide(model)
-            queries.run("drop_orphan_vectors")
-        log.info("Now embedding with %s", name)
+    def _next_model(self, name: str, begun: Json | None, is_urgent: bool) -> Model:
+        # After a failure every call asks for another try, and while the old model serves there are many calls.
+        failure = self._resource.failure
+        if failure and not is_urgent and not self._chosen and time.monotonic() < self._next_load:
+            raise Unavailable(failure)
+        self._next_load = time.monotonic() + _SECONDS_BETWEEN_FAILED_LOADS
+        resumed = self._load(begun) if begun and self._is_wanted(begun, name) else None
+        model = resumed or self._add(self._chosen or load_embedder(name, None, self._resource.report))
+        self._next_load = 0
         return model
 
-    def _add(self, name: str) -> Model:
-        encoder = load_encoder(name, None, self._resource.report)
-        embedder = Embedder(encoder, recipe_for(encoder))
+    def _add(self, embedder: Embedder) -> Model:
         calibration = calibrate(embedder)
         with self._caller.queries() as queries, queries.transaction():
             queries.run("drop_next_model")
@@ -92,20 +118,44 @@ class ModelKeeper:
             )
         return Model(model_id, embedder, calibration)
 
-    def _embed_missing(self, model: Model) -> None:
+    def _switch(self, model: Model, can_wait: bool) -> None:
+        """With no old model to serve meanwhile, the new one serves at once, and keywords find the rest."""
+        if can_wait:
+            self._resource.forget_failure()
+            # Writers wait for what is left at the end, so catch up with them first.
+            for _ in range(_MOST_ROUNDS_TO_CATCH_UP):
+                if self._embed_missing(model) <= _PASSAGES_PER_STEP:
+                    break
+        self._stop_if_overtaken()
+        with self._caller.queries() as queries, queries.transaction():
+            queries.run("stop_writers")
+            while can_wait and self._embed_some(queries, model, after=0):
+                pass
+            queries.run("drop_other_models", model=model.id)
+            queries.run("serve_model", model=model.id)
+            # Before the commit, so that a writer who is then refused finds the new model for its next try.
+            self._resource.provide(model)
+        log.info("Now embedding with %s", model.embedder.recipe.name)
+
+    def _embed_missing(self, model: Model) -> int:
+        """Returns how many passages had no vector."""
         with self._caller.queries() as queries:
-            total = queries.value("count_unembedded", model=model.id)
-        done = after = 0
-        while done < total and self._is_wanted(model):
+            total, done = queries.run("count_embedded", model=model.id).fetchall()[0]
+        missing: int = total - done
+        after = 0
+        while done < total:
+            self._stop_if_overtaken()
             self._resource.report(f"Embedding memories with {model.embedder.recipe.name}", done, total)
             with self._caller.queries() as queries:
                 chunks = self._embed_some(queries, model, after)
             if not chunks:
-                return
+                break
             done, after = done + len(chunks), chunks[-1]
+        return missing
 
-    def _is_wanted(self, model: Model) -> bool:
-        return self._wanted_name() in (None, model.embedder.recipe.name)
+    def _stop_if_overtaken(self) -> None:
+        if self._runtime.chosen is not self._chosen:
+            raise _Overtaken
 
     def _embed_some(self, queries: Queries, model: Model, after: int) -> list[int]:
         rows = queries.rows("unembedded_passages", model=model.id, after=after, limit=_PASSAGES_PER_STEP)

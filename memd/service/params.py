@@ -134,3 +134,7 @@ class Resolve(Params, kw_only=True):
 
 class Report(Params, kw_only=True):
     since: Annotated[Time | None, doc("Only conflicts queued or closed since then.")] = None
+
+
+class UseModel(Params, kw_only=True):
+    name: Annotated[Name, doc("A short name, a Hugging Face name, or a folder: a path that starts with /, ~ or a dot.")]

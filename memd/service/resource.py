@@ -53,6 +53,10 @@ class Resource(Generic[T]):
             self._failures += 1
             self._changed.notify_all()
 
+    def forget_failure(self) -> None:
+        with self._changed:
+            self.failure = None
+
     def close(self, reason: str) -> None:
         with self._changed:
             self.value, self._closed = None, True

@@ -1,11 +1,13 @@
 """Storing and changing memories."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import ParamSpec, TypeVar
 
 import msgspec
 
-from memd.errors import InvalidParams, MemdError
+from memd.errors import InvalidParams, MemdError, Unavailable
 from memd.records import GLOBAL_SCOPE, Json
 from memd.service import params
 from memd.service.indexing import IndexedText, fingerprint, index_texts
@@ -18,6 +20,11 @@ from memd.text.comparison import compare
 # A group shares one commit. It is small, because other writers to its scopes wait for it.
 _GROUP_SIZE = 32
 _FIELD_NAMES = ("content", *params.Fields.__struct_fields__)
+# How the routine `hold_model` refuses.
+_MODEL_CHANGED = "The embedding model changed"
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,22 @@ class Draft:
     dedup: bool
 
 
+def _again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
+    """A switch of model can end between a write's embedding and its transaction, which then writes nothing."""
+
+    @functools.wraps(write)
+    def repeating(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return write(*args, **kwargs)
+        except Unavailable as error:
+            if not error.message.startswith(_MODEL_CHANGED):
+                raise
+        return write(*args, **kwargs)
+
+    return repeating
+
+
+@_again_if_model_changed
 def store(caller: Caller, given: params.Store) -> Json:
     draft = _draft(caller, given)
     model, (text,) = _prepare(caller, [draft])
@@ -54,6 +77,7 @@ def store_many(caller: Caller, given: params.StoreMany) -> Json:
     return {"results": [results[place] for place in range(len(given.items))]}
 
 
+@_again_if_model_changed
 def update(caller: Caller, given: params.Update) -> Json:
     fields = _fields(caller, given)
     if not fields:
@@ -137,6 +161,7 @@ def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:
         yield {place: drafts[place] for place in places[start : start + size]}
 
 
+@_again_if_model_changed
 def _write_group(caller: Caller, group: dict[int, Draft], atomic: bool) -> dict[int, Json]:
     model, texts = _prepare(caller, list(group.values()))
     results = {}

@@ -7,8 +7,7 @@ VALUES (NOT EXISTS (SELECT FROM models WHERE serving), %(recipe)s, %(calibration
 RETURNING id;
 
 -- name: drop_next_model
-WITH dropped AS (DELETE FROM models WHERE NOT serving RETURNING id)
-DELETE FROM vectors WHERE model IN (SELECT id FROM dropped);
+DELETE FROM models WHERE NOT serving;
 
 -- name: unembedded_passages
 SELECT c.id, substr(v.content, c.start + 1, c.stop - c.start) AS text
@@ -20,8 +19,8 @@ FROM (
 ) c, LATERAL (SELECT content FROM versions WHERE id = c.memory AND version = c.text_version) v
 ORDER BY c.id;
 
--- name: count_unembedded
-SELECT count(*) FROM chunks c WHERE NOT EXISTS (SELECT FROM vectors WHERE chunk = c.id AND model = %(model)s);
+-- name: count_embedded
+SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM vectors WHERE model = %(model)s);
 
 -- name: scopes_of_chunks
 SELECT ARRAY(
@@ -48,4 +47,10 @@ DELETE FROM models WHERE id <> %(model)s;
 UPDATE models SET serving = true WHERE id = %(model)s;
 
 -- name: drop_orphan_vectors
-DELETE FROM vectors WHERE model NOT IN (SELECT id FROM models);
+-- Waiting for a writer's rows could deadlock with it. What is skipped goes at the next start.
+DELETE FROM vectors WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM vectors WHERE model NOT IN (SELECT id FROM models) FOR UPDATE SKIP LOCKED
+));
+
+-- name: sample_recent_texts
+SELECT substr(content, 1, 200) FROM memories WHERE state = 'active' ORDER BY created_at DESC, position DESC LIMIT 100;
