@@ -1,5 +1,6 @@
 """What the benchmarks share: a daemon in a scratch home, and timing."""
 
+import json
 import statistics
 import tempfile
 import time
@@ -7,13 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import click
+
 from memd import Client
+
+model_option = click.option("--model", default="default", help="The embedding model; see `memd model list`.")
 
 
 @contextmanager
-def scratch_daemon(config: str = "") -> Iterator[Client]:
+def scratch_daemon(model: str) -> Iterator[Client]:
     with tempfile.TemporaryDirectory(prefix="memd-") as home, Client(home=home) as client:
-        Path(home, "config.toml").write_text(config, encoding="utf-8")
+        Path(home, "config.toml").write_text(f"model = {json.dumps(model)}", encoding="utf-8")
         try:
             client.start()
             yield client

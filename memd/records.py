@@ -109,6 +109,8 @@ class RecallOptions(TypedDict, total=False):
     limit: int
     vector_weight: float | None
     min_score: float | None
+    fusion: Literal["scores", "rrf"] | None
+    rerank: bool | None
     reinforce: bool
     explain: bool
 
@@ -150,3 +152,17 @@ class Conflict(TypedDict):
     rationale: str | None
     resolved_by: str | None
     resolved_at: str | None
+
+
+class Context(TypedDict):
+    text: str
+    ids: list[str]
+    tokens: int
+
+
+class Link(TypedDict):
+    kind: Literal["related", "based_on", "supersedes"]
+    source: str
+    target: str
+    depth: int
+    memory: Memory

@@ -66,6 +66,13 @@ class Store:
             cursor = connection.execute(query, params or None)
             return cursor.fetchall() if cursor.description else None
 
+    def multiply(self, scope, copies):
+        """Copy the one memory of a scope, with its index. Embedding so many would take minutes."""
+        with self.connect() as connection:
+            connection.execute("SET session_replication_role = replica")
+            for statement in (DATA / "multiply.sql").read_text().split(";")[:-1]:
+                connection.execute(statement, {"scope": scope, "copies": copies})
+
     def configure(self, text):
         """Write config.toml, for the next start."""
         self.owner.stop()

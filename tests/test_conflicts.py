@@ -125,3 +125,43 @@ def test_conflicts_are_listed_by_scope_and_found_by_id(owner, conflict):
     assert (len(owner.conflicts(scope="global")), owner.conflicts(scope="other")) == (1, [])
     with pytest.raises(NotFound):
         owner.resolve(str(uuid.uuid4()), "update")
+
+
+def test_corrections_form_a_chain_that_closes_when_a_link_goes(owner):
+    texts = [f"Timeout is {seconds} seconds" for seconds in range(10, 40)]
+    results = [owner.store(text) for text in texts]
+    assert len(owner.conflicts()) == len(texts) - 1
+    owner.resolve(results[10]["conflict"]["id"], "update")
+    owner.resolve(results[20]["conflict"]["id"], "reject")
+    owner.update(results[5]["memory"]["id"], "The office is in Lisbon.")
+    owner.store(texts[2])
+    expected = [texts[2], *(text for n, text in reversed(list(enumerate(texts))) if n not in (2, 5, 9, 20))]
+    assert contents(owner.recall("timeout", limit=40)) == expected
+    assert len(owner.conflicts()) == len(expected) - 1
+
+
+def test_what_was_stated_last_stays_current(owner):
+    old, new = (owner.store(text, created_at=age)["memory"] for text, age in ((OLD, "10d"), (NEW, "5d")))
+    owner.store(OLD)
+    owner.store(NEW, created_at=new["created_at"])
+    for memory in (old, new):
+        owner.update(memory["id"], memory["content"] + ".")
+        assert owner.recall("timeout")[0]["id"] == old["id"]
+
+
+def test_an_edit_outranks_a_statement_from_before_it(owner):
+    owner.update(owner.store(OLD, created_at="10d")["memory"]["id"], NEWEST)
+    owner.store(NEW, created_at="5d")
+    assert contents(owner.recall("timeout")) == [NEWEST, NEW]
+
+
+def test_a_new_subject_or_date_is_judged_again(owner, conflict):
+    owner.update(conflict["new"]["id"], subject="another service")
+    assert owner.conflicts() == []
+    owner.update(conflict["new"]["id"], subject=None, created_at="2020-01-01")
+    assert [each["new"]["content"] for each in owner.conflicts()] == [OLD]
+
+
+def test_an_edit_into_a_repeat_is_queued(owner, conflict):
+    owner.update(conflict["new"]["id"], OLD)
+    assert [each["reason"] for each in owner.conflicts()] == ["both say the same"]

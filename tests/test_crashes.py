@@ -64,6 +64,15 @@ def test_postgres_does_not_outlive_a_killed_daemon(own):
     wait_for(lambda: not own.postgres_processes())
 
 
+@pytest.mark.parametrize("file", ["socket", "lock"])
+def test_a_daemon_that_loses_its_socket_or_lock_makes_way(own, file):
+    own.owner.store("Still here.")
+    daemon = own.daemon()
+    getattr(own.home, file).unlink()
+    wait_for(lambda: has_ended(daemon))
+    assert contents(own.client().memories()) == ["Still here."]
+
+
 def test_a_client_reconnects_under_its_own_name(own):
     agent = own.client("cursor")
     agent.store("Only mine.", visibility="private")

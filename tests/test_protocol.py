@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 from pathlib import Path
 
 import pytest
@@ -210,21 +209,36 @@ def test_clients_that_stall_or_leave_hold_up_nobody(store, owner):
         assert owner.store("Still serving.")["outcome"] == "created"
 
 
-def test_a_slow_call_stalls_no_other_client(store, owner):
-    slow = threading.Thread(target=store.client().store, args=("Held up.",), kwargs={"scope": "busy"})
+def test_slow_calls_stall_no_other_client(store, owner):
+    wires = [Wire(store.home.socket) for _ in range(40)]
     with store.connect() as holder, holder.transaction():
         holder.execute("SELECT lock_scopes('{busy}')")
-        slow.start()
+        for wire in wires:
+            wire.send(request("memory.store", content="Held up.", scope="busy"))
         wait_for(lambda: store.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-        owner.store("Goes through.", scope="free")
-        assert len(owner.recall("goes through")) == owner.status()["counts"]["active"] == 1
-    slow.join()
+        for number in range(10):
+            owner.store("Goes through.", scope="free", kind="episode")
+            assert len(owner.recall("goes through", limit=10)) == number + 1
+    for wire in wires:
+        assert "result" in wire.read()
+        wire.close()
 
 
 def test_status_answers_while_the_tables_are_locked(store, owner):
     with store.connect() as holder, holder.transaction():
         holder.execute("LOCK TABLE memories")
         assert owner.status()["state"] == "ready"
+
+
+def test_status_answers_while_postgres_is_frozen(store, owner):
+    processes = store.postgres_processes()
+    try:
+        for process in processes:
+            process.suspend()
+        assert owner.status()["counts"]
+    finally:
+        for process in processes:
+            process.resume()
 
 
 TEXT = st.text(st.characters(exclude_categories=()), max_size=12)

@@ -5,7 +5,8 @@ import uuid
 
 import pytest
 
-from memd import InvalidParams, NotFound, Stale
+from memd import InvalidParams, LimitExceeded, NotFound, Stale
+from memd.service.runtime import WRITERS_PER_SCOPE
 from tests.support import contents, read_lines, wait_for
 
 EVERY_FIELD = {
@@ -62,6 +63,17 @@ def test_a_repeat_adds_what_it_brings(owner):
     memory = owner.store("Deploys go through Argo.", tags=["b"], metadata={"y": 2}, importance=0.8)["memory"]
     assert (memory["kind"], memory["tags"], memory["metadata"]) == ("fact", ["a", "b"], {"x": 1, "y": 2})
     assert (memory["importance"], memory["expires_at"], memory["version"]) == (0.8, None, 2)
+
+
+def test_repeats_cannot_pile_up_past_the_limits(owner):
+    owner.store("Deploys go through Argo.", metadata={"a": "x" * 200_000})
+    with pytest.raises(LimitExceeded, match="metadata"):
+        owner.store("Deploys go through Argo.", metadata={"b": "x" * 200_000})
+
+
+def test_code_that_differs_in_indentation_is_not_merged(owner):
+    owner.store("if a:\n  b()\n  c()")
+    assert owner.store("if a:\n  b()\nc()")["outcome"] != "merged"
 
 
 def test_another_wording_is_merged_and_kept_as_a_version(store, owner):
@@ -183,8 +195,8 @@ def race(store):
     """Sixteen processes store one fact. Inserts are held back until all are in flight, so that they truly overlap."""
     store.owner.store("The office is in Lisbon.", scope="race")
     script = (
-        "import json, sys, memd; "
-        "print(json.dumps(memd.Client(sys.argv[1]).store(sys.argv[2], scope='race')['memory']['id']))"
+        "import json, sys, memd; client = memd.Client(sys.argv[1]); client.status(); print(flush=True); "
+        "print(json.dumps(client.store(sys.argv[2], scope='race')['memory']['id']))"
     )
     wordings = ["Logs are kept for 30 days.", "Logs are retained for 30 days."]
     with store.connect() as gate, gate.transaction():
@@ -197,7 +209,9 @@ def race(store):
             )
             for number in range(16)
         ]
-        wait_for(lambda: store.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == [(16,)])
+        for racer in racers:
+            racer.stdout.readline()
+        wait_for(lambda: store.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == [(WRITERS_PER_SCOPE,)])
     ids = {json.loads(racer.communicate()[0]) for racer in racers}
     return ids, {memory["id"] for memory in store.owner.memories() if "Logs" in memory["content"]}
 

@@ -16,7 +16,7 @@ from memd.service.validation import describe
 DOCS = Path(__file__).parent.parent / "docs"
 NOTICE = "<!-- Written by `make reference`. Change the declarations in the code, not this page. -->"
 # These stand once, and each method that takes them points there.
-SHARED = {params.Fields: "Memory fields", params.RecallOptions: "Recall options"}
+SHARED: dict[type[msgspec.Struct], str] = {params.Fields: "Memory fields", params.RecallOptions: "Recall options"}
 
 
 def table(shape: type[msgspec.Struct], leave_out: tuple[str, ...] = ()) -> str:

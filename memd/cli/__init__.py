@@ -10,7 +10,8 @@ from memd.version import VERSION
 
 # Each command is the function of its name in one of these modules, which is loaded only when needed.
 _TOPICS = {
-    "Memories": ("memories", ("remember", "recall", "list", "show", "edit")),
+    "Memories": ("memories", ("remember", "list", "show", "edit")),
+    "Recall": ("recalling", ("recall", "context", "links")),
     "Conflicts": ("conflicts", ("conflicts", "resolve")),
     "Models": ("models", ("model",)),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),

@@ -1,4 +1,4 @@
-"""Commands that store, find and change memories."""
+"""Commands that store, show and change memories."""
 
 import sys
 from typing import Any
@@ -50,33 +50,6 @@ def remember(
         say(f"It conflicts with {short(other['id'])} ({conflict['reason']}): {preview(other['content'])}")
         say(f"Settle it with: memd resolve {short(conflict['id'])} update|append|reject")
     return None
-
-
-@click.command()
-@click.argument("query")
-@options.searched_scope_options
-@options.filter_options
-@click.option("--limit", "-n", type=click.IntRange(1), default=5, show_default=True, help="The most results.")
-@click.option("--vector-weight", type=options.SHARE, help="From 0, keywords only, to 1, meaning only.")
-@click.option("--min-score", type=options.SHARE, help="The lowest score to show. 0 shows weak matches too.")
-@click.option("--explain", is_flag=True, help="Show each signal's part in the score.")
-@click.option("--reinforce/--no-reinforce", default=True, help="Whether this counts as a use of the results.")
-@options.as_option
-@options.json_option
-def recall(scope: str | None, is_global: bool, all_scopes: bool, as_json: bool, **rest: Any) -> None:
-    """Find the memories that best match a query.
-
-    Inside a repository, this searches its scope and the global one.
-    """
-    wanted = options.take_filter(rest)
-    scope = options.searched_scope(scope, is_global, all_scopes)
-    result = call("memory.recall", scope=scope, filter=wanted, **rest)
-    if as_json:
-        output.print_json(result)
-    elif result["memories"]:
-        output.print_memories(result["memories"])
-    else:
-        say("No memory matches.")
 
 
 @click.command("list")

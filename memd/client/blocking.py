@@ -14,10 +14,12 @@ from memd.paths import Home
 from memd.records import (
     Conflict,
     ConflictState,
+    Context,
     Decision,
     FailedItem,
     Filter,
     Json,
+    Link,
     Memory,
     MemoryFields,
     NewMemory,
@@ -70,6 +72,9 @@ class Client:
 
     def call(self, method: str, /, **params: Any) -> Any:
         """Call any method of the protocol, and return its whole result."""
+        if self._process != os.getpid():
+            # After a fork the socket is the parent's, and so is any thread that was using it.
+            self._process, self._turn, self._connection = os.getpid(), threading.Lock(), None
         with self._turn:
             for _ in range(_MOST_TRIES):
                 is_sent = False
@@ -92,8 +97,7 @@ class Client:
         raise Unavailable(LOST_ANSWER)
 
     def _connect(self) -> Connection:
-        # After a fork, the socket is the parent's.
-        if self._connection and (self._process != os.getpid() or self._connection.has_ended()):
+        if self._connection and self._connection.has_ended():
             self.close()
         if self._connection is None:
             connection = launch.connect(self._home, start=self._autostart, timeout=self._timeout)
@@ -103,7 +107,7 @@ class Client:
             except BaseException:
                 connection.close()
                 raise
-            self._connection, self._process = connection, os.getpid()
+            self._connection = connection
         return self._connection
 
     def status(self) -> Json:
@@ -138,6 +142,15 @@ class Client:
     def recall_many(self, queries: Iterable[str], **options: Unpack[RecallOptions]) -> list[list[RecalledMemory]]:
         results = self.call("memory.recall_many", queries=list(queries), **options)["results"]
         return [result["memories"] for result in results]
+
+    def context(
+        self, query: str | None = None, *, scope: str | None = None, session: str | None = None, max_tokens: int = 1500
+    ) -> Context:
+        result = self.call("memory.context", query=query, scope=scope, session=session, max_tokens=max_tokens)
+        return cast(Context, result)
+
+    def links(self, id: str, *, depth: int = 1) -> list[Link]:
+        return list(self.call("memory.links", id=id, depth=depth)["links"])
 
     def get(self, id: str) -> Memory:
         return cast(Memory, self.call("memory.get", id=id)["memory"])

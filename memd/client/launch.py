@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 from memd import lock
 from memd.errors import Unavailable
@@ -12,6 +13,8 @@ from memd.paths import Home
 from memd.rpc.connection import Connection
 
 _PATIENCE_SECONDS = 120
+# They may be relative, and the daemon runs in another folder.
+_MODEL_FOLDERS = {"HF_HOME", "HF_HUB_CACHE"}
 
 
 def connect(home: Home, *, start: bool, timeout: float | None = None) -> Connection:
@@ -43,12 +46,15 @@ def wait_for_exit(home: Home, pid: int | None) -> None:
 
 def _spawn(home: Home) -> subprocess.Popen[bytes]:
     home.create()
+    model_folders = {
+        name: str(Path(os.environ[name]).expanduser().absolute()) for name in _MODEL_FOLDERS & set(os.environ)
+    }
     try:
         with open(home.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
             # It shares no pipe, terminal or working folder with this process, and outlives it.
             daemon = subprocess.Popen(
                 [sys.executable, "-P", "-m", "memd", "serve"],
-                env=os.environ | {"MEMD_HOME": str(home.root)},
+                env=os.environ | model_folders | {"MEMD_HOME": str(home.root)},
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=log,

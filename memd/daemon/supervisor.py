@@ -23,6 +23,7 @@ from memd.version import VERSION
 log = logging.getLogger(__name__)
 
 _LONGEST_RETRY_SECONDS = 60
+_CHECK_FILES_SECONDS = 2
 
 
 class Supervisor:
@@ -31,6 +32,7 @@ class Supervisor:
         self._runtime = Runtime(home, config, self._stop_and_wait)
         self._postgres = Postgres(home)
         self._server = Server(listener, METHODS, lambda: Caller(self._runtime))
+        self._files = self._identify_files()
         self._stopping = False
         self._stopped = threading.Event()
         # The main thread sleeps on this, and wakes to stop, to restart Postgres or to try it again.
@@ -47,13 +49,27 @@ class Supervisor:
         try:
             self._keep_postgres()
         finally:
-            self._home.socket.unlink(missing_ok=True)
+            if self._files == self._identify_files():
+                self._home.socket.unlink()
             self._runtime.database.close("memd is stopping. Try again, which starts it anew.")
             self._runtime.model.close("memd is stopping. Try again, which starts it anew.")
             self._postgres.stop()
             log.info("memd has stopped")
             self._stopped.set()
             self._server.stop(grace_seconds=1)
+
+    def _identify_files(self) -> list[int] | None:
+        try:
+            return [path.stat().st_ino for path in (self._home.lock, self._home.socket)]
+        except OSError:
+            return None
+
+    def _should_go_on(self) -> bool:
+        """A daemon whose socket or lock was deleted cannot be reached, so it makes way for a new one."""
+        if not self._stopping and self._files != self._identify_files():
+            log.warning("The socket or the lock file is gone")
+            self._stopping = True
+        return not self._stopping
 
     def _ask_to_stop(self) -> None:
         self._stopping = True
@@ -71,7 +87,7 @@ class Supervisor:
     def _keep_postgres(self) -> None:
         resource = self._runtime.database
         retry_seconds = 1
-        while not self._stopping:
+        while self._should_go_on():
             try:
                 database = self._start_database()
             except Exception as error:
@@ -85,8 +101,8 @@ class Supervisor:
             resource.provide(database)
             # The model may have failed only for want of the database.
             self._runtime.model.wanted.set()
-            while not self._stopping and self._postgres.is_running():
-                self._wake.wait()
+            while self._should_go_on() and self._postgres.is_running():
+                self._wake.wait(_CHECK_FILES_SECONDS)
                 self._wake.clear()
             resource.withdraw("Stopping" if self._stopping else "Restarting the database")
             database.close()

@@ -38,12 +38,18 @@ _LEAST_GAP = 0.01
 class Calibration:
     dimensions: int
     unrelated: float
+    # The standard deviation among unrelated texts.
+    spread: float
     related: float
     scripts: list[str]
 
     def closeness(self, cosine: float) -> float:
         """0 for a typical unrelated text, 1 for a typical answer."""
         return (cosine - self.unrelated) / (self.related - self.unrelated)
+
+    def surprise(self, cosine: float) -> float:
+        """How many standard deviations closer than chance."""
+        return (cosine - self.unrelated) / self.spread
 
     def cosine_at(self, closeness: float) -> float:
         return self.unrelated + closeness * (self.related - self.unrelated)
@@ -74,6 +80,7 @@ def calibrate(embedder: Embedder) -> Calibration:
     return Calibration(
         dimensions=vectors.shape[1],
         unrelated=unrelated,
+        spread=float(cosines[~matching].std()),
         related=related,
         scripts=sorted(script for script, count in entries.items() if count >= _ENTRIES_TO_READ_A_SCRIPT),
     )

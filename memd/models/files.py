@@ -77,7 +77,7 @@ def download(name: str, revision: str | None, progress: Progress, *, again: bool
         weights = next((file for file in WEIGHTS if file in offered), None)
         if weights is None or TOKENIZER not in offered:
             raise Unavailable(f"{name} is not usable: it needs {TOKENIZER} and one of {', '.join(WEIGHTS)}.")
-        bar = _reporting_bar(f"Downloading {name}", progress)
+        bar = _reporting_bar(f"Downloading {Path(name).name}", progress)
         fetch = functools.partial(hf_hub_download, name, revision=info.sha, force_download=again, tqdm_class=bar)
         for file in SETTINGS:
             if file in offered:
@@ -93,7 +93,8 @@ def download(name: str, revision: str | None, progress: Progress, *, again: bool
     except Exception as error:
         raise Unavailable(
             f"Cannot download the model {name} from Hugging Face ({type(error).__name__}). Check its name "
-            "and the network, or set `model` in config.toml to a folder that holds it."
+            "and the network, or set `model` in config.toml to a folder that holds it. "
+            "The daemon sees new settings and variables after `memd stop`."
         ) from None
     return model
 

@@ -99,7 +99,8 @@ class Postgres:
         except subprocess.TimeoutExpired:
             self._process.send_signal(signal.SIGQUIT)
             self._process.wait()
-        if self._process.returncode != 0:
+        # Killed, it leaves its children behind.
+        if self._process.returncode < 0:
             data_folder.end_leftover_servers(self._home.postgres_data)
         self._process = None
 

@@ -2,13 +2,16 @@
 
 import contextlib
 import os
+import threading
 
 from memd.errors import InvalidParams, Unavailable
 from memd.records import OWNER, Json
 from memd.service import model_choice, params
-from memd.service.runtime import UPKEEP, Caller
+from memd.service.runtime import UPKEEP, Caller, Runtime
+from memd.store.database import Database
 from memd.version import PROTOCOL, VERSION
 
+_PATIENCE_SECONDS = 0.7
 _NO_COUNTS = dict.fromkeys(("active", "superseded", "archived", "trashed", "conflicts"), 0)
 
 
@@ -24,16 +27,10 @@ def status(caller: Caller, _: params.Params) -> Json:
     runtime = caller.runtime
     database, model = runtime.database.value, runtime.model.value
     problem = runtime.database.failure or runtime.model.failure
-    suggestion = None
     if database:
-        with (
-            contextlib.suppress(Unavailable),
-            database.acting_as(caller.agent, 0.4) as queries,
-            queries.transaction(),
-        ):
-            queries.run("be_brief")
-            runtime.last_counts[caller.agent] = queries.value("counts")
-            suggestion = model_choice.suggestion(runtime, queries)
+        counting = threading.Thread(target=_summarise, args=(runtime, database, caller.agent), daemon=True)
+        counting.start()
+        counting.join(_PATIENCE_SECONDS)
     return {
         "state": "degraded" if problem else "ready" if database and model else "starting",
         "problem": problem,
@@ -42,10 +39,18 @@ def status(caller: Caller, _: params.Params) -> Json:
         "version": VERSION,
         "home": str(runtime.home.root),
         "model": model and model.embedder.recipe.name,
-        "suggestion": suggestion,
         "paused": False,
-        "counts": runtime.last_counts.get(caller.agent, _NO_COUNTS),
+        **runtime.last_summaries.get(caller.agent, {"suggestion": None, "counts": _NO_COUNTS}),
     }
+
+
+def _summarise(runtime: Runtime, database: Database, agent: str) -> None:
+    with contextlib.suppress(Unavailable), database.acting_as(agent) as queries, queries.transaction():
+        queries.run("give_way")
+        runtime.last_summaries[agent] = {
+            "suggestion": model_choice.suggestion(runtime, queries),
+            "counts": queries.value("counts"),
+        }
 
 
 def wait_until_ready(caller: Caller, given: params.Params) -> Json:

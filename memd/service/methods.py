@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 from memd.records import Json
-from memd.service import conflicts, lifecycle, model_choice, params, reading, writing
-from memd.service.recall import answering
+from memd.service import conflicts, lifecycle, links, model_choice, params, reading, writing
+from memd.service.recall import answering, context
 from memd.service.runtime import Caller
 from memd.service.validation import parse
 
@@ -64,6 +64,18 @@ METHODS = {
     ),
     "memory.recall_many": Method(
         answering.recall_many, "Recalls for several queries.", "`{results}`: one `{memories}` for each query"
+    ),
+    "memory.context": Method(
+        context.context,
+        "Lays out pinned memories, a session's latest turns and recalled memories as one block for a prompt. "
+        "`text` is empty if there is nothing to say.",
+        "`{text, ids, tokens}`",
+    ),
+    "memory.links": Method(
+        links.links,
+        "Follows a memory's links, both ways. `kind` is `related`, `based_on` or `supersedes`, read from `source` to "
+        "`target`. `memory` is the one at the far end.",
+        "`{links}`, each `{kind, source, target, depth, memory}`",
     ),
     "memory.get": Method(reading.get, "Reads one memory, in any state.", "`{memory}`"),
     "memory.list": Method(

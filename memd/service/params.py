@@ -103,6 +103,12 @@ class RecallOptions(Params, kw_only=True):
     limit: Annotated[Count, doc("The most results.")] = 5
     vector_weight: Annotated[Share | None, doc("From 0, keywords only, to 1, meaning only.")] = None
     min_score: Annotated[Share | None, doc("The lowest score to return. 0 turns the relevance floor off.")] = None
+    fusion: Annotated[
+        Literal["scores", "rrf"] | None, doc("`rrf` is plain reciprocal rank fusion. The default is a setting.")
+    ] = None
+    rerank: Annotated[bool | None, doc("Have a cross-encoder reorder the best results. The default is a setting.")] = (
+        None
+    )
     reinforce: Annotated[bool, doc("Count this as a use of the memories returned.")] = True
     explain: Annotated[bool, doc("Add each signal's part in the score.")] = False
 
@@ -113,6 +119,18 @@ class Recall(RecallOptions, kw_only=True):
 
 class RecallMany(RecallOptions, kw_only=True):
     queries: Annotated[list[str], doc("Each is recalled with the same options.")]
+
+
+class Context(Params, kw_only=True):
+    query: Annotated[str | None, doc("What to recall. Without it, the most important memories are given.")] = None
+    scope: Annotated[Name | None, doc("This scope and `global`. Without it, every scope.")] = None
+    session: Annotated[Name | None, doc("Include the latest episodes of this conversation.")] = None
+    max_tokens: Annotated[Count, doc("The budget for the whole block.")] = 1500
+
+
+class Links(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+    depth: Annotated[int, Meta(ge=1, le=5), doc("How many links away to go.")] = 1
 
 
 class ListConflicts(Params, kw_only=True):

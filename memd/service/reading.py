@@ -8,14 +8,19 @@ from memd.records import Json
 from memd.service import params
 from memd.service.filters import compile_filter
 from memd.service.runtime import Caller
+from memd.store.database import Queries
 
 
 def get(caller: Caller, given: params.Get) -> Json:
     with caller.queries() as queries:
-        memory = queries.value("get_memory", id=given.id)
+        return {"memory": fetch(queries, given.id)}
+
+
+def fetch(queries: Queries, memory_id: UUID) -> Json:
+    memory: Json | None = queries.value("get_memory", id=memory_id)
     if memory is None:
-        raise NotFound(f"There is no memory {given.id}. Check the id with memory.list.")
-    return {"memory": memory}
+        raise NotFound(f"There is no memory {memory_id}. Check the id with memory.list.")
+    return memory
 
 
 def list_memories(caller: Caller, given: params.List) -> Json:

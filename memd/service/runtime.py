@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from weakref import WeakValueDictionary
 
 from memd.config import Config
 from memd.errors import InvalidParams
@@ -21,6 +22,8 @@ from memd.text.times import parse_time
 
 # The name under which the daemon's own upkeep acts.
 UPKEEP = "memd"
+# The others wait without a connection, so that writers held up in one scope cannot take them all.
+WRITERS_PER_SCOPE = 4
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,9 @@ class Runtime:
     database: Resource[Database] = field(default_factory=lambda: Resource("Starting the database"))
     model: Resource[Model] = field(default_factory=lambda: Resource("Loading the model"))
     counted_day: date | None = None
-    # By agent, for when the database is too busy to count.
-    last_counts: dict[str, Json] = field(default_factory=dict)
+    # The database's part of `status`, by agent, for when it is too busy to answer.
+    last_summaries: dict[str, Json] = field(default_factory=dict)
+    writer_places: WeakValueDictionary[str, threading.Semaphore] = field(default_factory=WeakValueDictionary)
     # What `model.use` last loaded and checked. Calls of it take turns.
     chosen: Embedder | None = None
     choosing: threading.Lock = field(default_factory=threading.Lock)
@@ -84,6 +88,13 @@ class Caller:
     def queries(self) -> AbstractContextManager[Queries]:
         return self.runtime.database.get().acting_as(self.agent)
 
+    @contextmanager
+    def writing(self, scope: str) -> Iterator[Queries]:
+        """A transaction that is going to lock this scope."""
+        places = self.runtime.writer_places.setdefault(scope, threading.Semaphore(WRITERS_PER_SCOPE))
+        with places, self.queries() as queries, queries.transaction():
+            yield queries
+
     def model(self) -> Model:
         # The model waits for the database, whose failure is the one to tell.
         self.runtime.database.get()
@@ -95,6 +106,10 @@ class Caller:
             with self.queries() as queries:
                 queries.run("count_day_of_use", day=today)
             self.runtime.counted_day = today
+
+    def local(self, moment: datetime) -> datetime:
+        # The first and last year cannot always be moved to another zone.
+        return moment.astimezone(self.runtime.config.zone) if 1 < moment.year < 9999 else moment
 
     def time(self, name: str, text: str) -> datetime:
         """Read the time given as the parameter `name`."""

@@ -12,6 +12,7 @@ from memd.records import GLOBAL_SCOPE, Json
 from memd.service import params
 from memd.service.indexing import IndexedText, fingerprint, index_texts
 from memd.service.judging import judge, least_cosine
+from memd.service.reading import fetch
 from memd.service.runtime import Caller, Model
 from memd.service.validation import parse
 from memd.store.database import Queries
@@ -34,6 +35,10 @@ class Draft:
     fields: Json
     dedup: bool
 
+    @property
+    def scope(self) -> str:
+        return str(self.fields.get("scope", GLOBAL_SCOPE))
+
 
 def _again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
     """A switch of model can end between a write's embedding and its transaction, which then writes nothing."""
@@ -54,7 +59,7 @@ def _again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
 def store(caller: Caller, given: params.Store) -> Json:
     draft = _draft(caller, given)
     model, (text,) = _prepare(caller, [draft])
-    with caller.queries() as queries, queries.transaction():
+    with caller.writing(draft.scope) as queries:
         return _write(queries, model, draft, text)
 
 
@@ -87,7 +92,9 @@ def update(caller: Caller, given: params.Update) -> Json:
     model = caller.model()
     text = index_texts(model, [fields["content"]])[0] if "content" in fields else None
     caller.count_day_of_use()
-    with caller.queries() as queries, queries.transaction():
+    with caller.queries() as queries:
+        scope = fetch(queries, given.id)["scope"]
+    with caller.writing(scope) as queries:
         changed = queries.value(
             "update_memory",
             id=given.id,
@@ -100,13 +107,16 @@ def update(caller: Caller, given: params.Update) -> Json:
             action="update",
             reason=given.reason,
         )
-        if changed.get("neighbours"):
-            queries.run(
-                "apply_verdicts",
-                id=given.id,
-                verdicts=judge(changed["content"], changed["subject"], changed["neighbours"]),
-                restated=compare(changed["before"], changed["content"]).relation != "same",
-            )
+        if changed:
+            # A memory that was only reworded or moved keeps its age.
+            if "created_at" not in fields and compare(changed["before"], changed["content"]).relation != "same":
+                queries.run("note_statement", id=given.id)
+            verdicts = judge(model, changed["content"], changed["subject"], changed["neighbours"])
+            for verdict in verdicts:
+                # Both ids are in use, so an edit into a repeat is put to the user instead of merged.
+                if verdict["relation"] == "same":
+                    verdict.update(relation="changed", reason="both say the same")
+            queries.run("apply_verdicts", id=given.id, verdicts=verdicts)
         return {"memory": queries.value("get_memory", id=given.id)}
 
 
@@ -151,7 +161,7 @@ def _write(queries: Queries, model: Model, draft: Draft, text: IndexedText) -> J
 
     result = attempt(None)
     if "neighbours" in result:
-        result = attempt(judge(draft.fields["content"], draft.fields.get("subject"), result["neighbours"]))
+        result = attempt(judge(model, draft.fields["content"], draft.fields.get("subject"), result["neighbours"]))
     return result | {"redacted": []}
 
 
@@ -165,8 +175,8 @@ def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:
 def _write_group(caller: Caller, group: dict[int, Draft], atomic: bool) -> dict[int, Json]:
     model, texts = _prepare(caller, list(group.values()))
     results = {}
-    with caller.queries() as queries, queries.transaction():
-        scopes = [draft.fields.get("scope", GLOBAL_SCOPE) for draft in group.values()]
+    scopes = [draft.scope for draft in group.values()]
+    with caller.writing(min(scopes)) as queries:
         queries.run("lock_scopes", model=model.id, scopes=scopes)
         for (place, draft), text in zip(group.items(), texts, strict=True):
             try:

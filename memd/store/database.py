@@ -1,6 +1,7 @@
 """Runs named queries as an agent, and turns the driver's errors into memd's."""
 
 import select
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -12,7 +13,7 @@ from pgvector import HalfVector
 from pgvector.psycopg import register_vector
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from memd.errors import LimitExceeded, Unavailable, error_for
 from memd.records import Json
@@ -24,7 +25,8 @@ CONNECTION_OPTIONS: Json = {
     # Routines keep their plans. One made while a table was nearly empty must not scan it once it is large.
     "options": "-c search_path=memd_routines,memd,public -c timezone=UTC -c enable_seqscan=off -c jit=off",
 }
-_MOST_CONNECTIONS = 16
+_MOST_CONNECTIONS = 24
+_PATIENCE_SECONDS = 120
 
 
 class JsonList(list[Any]):
@@ -93,7 +95,6 @@ class Database:
             connection_class=_Connection,
             kwargs={"autocommit": True},
             configure=register_vector,
-            check=self._check,
             min_size=1,
             max_size=_MOST_CONNECTIONS,
             max_idle=30,
@@ -101,25 +102,37 @@ class Database:
         )
 
     @contextmanager
-    def acting_as(self, agent: str, wait_seconds: float = 120) -> Iterator[Queries]:
-        with translated_errors(), self._pool.connection(wait_seconds) as connection:
-            queries = Queries(connection)
-            if connection.agent != agent:
-                queries.run("act_as", agent=agent)
-                connection.agent = agent
-            yield queries
+    def acting_as(self, agent: str) -> Iterator[Queries]:
+        with translated_errors():
+            connection = self._take()
+            try:
+                queries = Queries(connection)
+                if connection.agent != agent:
+                    queries.run("act_as", agent=agent)
+                    connection.agent = agent
+                yield queries
+            finally:
+                self._pool.putconn(connection)
 
     def close(self) -> None:
         self._pool.close(timeout=1)
 
-    def _check(self, connection: psycopg.Connection[Any]) -> None:
-        """An idle connection has something to read only if the server has left, so this costs no round trip."""
-        poller = select.poll()
-        poller.register(connection.fileno(), select.POLLIN)
-        if poller.poll(0):
-            # The others are gone too, and the pool would wait longer after finding each one.
-            self._pool.check()
-            ConnectionPool.check_connection(connection)
+    def _take(self) -> _Connection:
+        """In short waits, because the pool does not wake a thread that begins to wait as it closes."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                connection = self._pool.getconn(timeout=1)
+            except PoolTimeout:
+                continue
+            # An idle connection has something to read only if the server has left.
+            poller = select.poll()
+            poller.register(connection.fileno(), select.POLLIN)
+            if not poller.poll(0):
+                return connection
+            connection.close()
+            self._pool.putconn(connection)
+        raise PoolTimeout
 
 
 def _adapt(value: Any) -> Any:

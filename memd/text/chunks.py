@@ -3,13 +3,20 @@
 import re
 from collections.abc import Callable, Iterator
 
+from memd.text.terms import terms
+
 # One vector blurs a long passage, so long texts are cut finer than the longest text that is left whole.
 _WHOLE_TOKENS = 160
-_PASSAGE_TOKENS = 80
+_PASSAGE_TOKENS = 96
+# From this size on, a passage ends where the topic does: before a sentence that shares no term with it.
+_LEAST_TOKENS = 12
 # A tokenizer may read a very long word as a single unknown token.
 _CHARACTERS_PER_TOKEN = 12
 # Paragraphs, then sentences and lines, then words.
 _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"[.!?]\s+|[。！？；\n]\s*"), re.compile(r"\s+|[，、]"))
+
+_WORDS = 2
+_GOES_ON = re.compile(r"\W*(it|its|this|that|these|they|their|he|his|she|her|so|then|but)\b", re.IGNORECASE)
 
 Span = tuple[int, int]
 
@@ -26,16 +33,20 @@ def passages(text: str, count_tokens: Callable[[str], int]) -> list[Span]:
             yield from ((cut, min(cut + _PASSAGE_TOKENS, end)) for cut in range(start, end, _PASSAGE_TOKENS))
             return
         opened, used = start, 0
+        topic: set[str] = set()
         for first, last in _pieces(text, start, end, _BREAKS[level]):
             tokens = size(first, last)
-            if used and used + tokens > _PASSAGE_TOKENS:
+            own = set(terms(text[first:last])) if level < _WORDS and tokens <= _PASSAGE_TOKENS else set()
+            turns = used >= _LEAST_TOKENS and own and topic.isdisjoint(own) and not _GOES_ON.match(text, first)
+            if turns or (used and used + tokens > _PASSAGE_TOKENS):
                 yield opened, first
-                opened, used = first, 0
+                opened, used, topic = first, 0, set()
             if tokens > _PASSAGE_TOKENS:
                 yield from split(opened, last, level + 1)
                 opened = last
             else:
                 used += tokens
+                topic |= own
         if opened < end:
             yield opened, end
 

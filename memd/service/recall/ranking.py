@@ -1,36 +1,63 @@
-"""Scores and orders candidates."""
+"""Scores and orders the pool."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
-from memd.models.calibration import Calibration
+from memd.service.recall.pool import Match, Pool
+from memd.service.recall.question import Question
 from memd.service.recall.search import Candidate
+from memd.service.recall.signals import conversation_signals, own_signals
+
+# The usual constant of reciprocal rank fusion.
+_RRF_K = 60
 
 
 @dataclass
 class Ranked:
-    candidate: Candidate
+    match: Match
     # Each signal's part. They add up to the score.
     parts: dict[str, float]
 
     @property
+    def candidate(self) -> Candidate:
+        return self.match.candidate
+
+    @property
     def score(self) -> float:
-        return sum(self.parts.values())
+        return max(0, sum(self.parts.values()))
 
 
-def rank(candidates: list[Candidate], calibration: Calibration, vector_weight: float) -> list[Ranked]:
-    """One entry a memory, for its best passage, best first."""
-    best_keywords = max((sum(candidate.term_scores or ()) for candidate in candidates), default=0) or 1
-    best: dict[str, Ranked] = {}
-    for candidate in candidates:
-        closeness = 0.0 if candidate.cosine is None else calibration.closeness(candidate.cosine)
-        parts = {
-            "keywords": (1 - vector_weight) * sum(candidate.term_scores or ()) / best_keywords,
-            "meaning": vector_weight * max(0, closeness) / calibration.closeness(1),
-        }
-        ranked = Ranked(candidate, parts)
-        if candidate.id not in best or ranked.score > best[candidate.id].score:
-            best[candidate.id] = ranked
-    return sorted(best.values(), key=lambda ranked: (-ranked.score, -ranked.candidate.position))
+def by_signals(pool: Pool, question: Question) -> list[Ranked]:
+    best_in_session: dict[tuple[int, str | None], float] = defaultdict(float)
+    for match in pool.matches.values():
+        if match.candidate.is_turn:
+            session = (match.candidate.shelf, match.candidate.session)
+            best_in_session[session] = max(best_in_session[session], match.fit)
+    ranking = [Ranked(match, own_signals(match, question)) for match in pool.matches.values()]
+    for ranked in ranking:
+        if ranked.candidate.is_turn:
+            best = best_in_session[ranked.candidate.shelf, ranked.candidate.session]
+            ranked.parts |= conversation_signals(ranked.match, pool, best)
+    return best_first(ranking)
+
+
+def by_reciprocal_ranks(pool: Pool) -> list[Ranked]:
+    ranking = [Ranked(match, {}) for match in pool.matches.values()]
+    for place, ranked in enumerate(sorted(ranking, key=lambda each: -each.match.keywords), 1):
+        ranked.parts["keywords"] = (1 - ranked.match.vector_weight) * (ranked.match.keywords > 0) / (_RRF_K + place)
+    for place, ranked in enumerate(sorted(ranking, key=lambda each: -each.match.meaning), 1):
+        ranked.parts["meaning"] = ranked.match.vector_weight * (ranked.match.meaning > 0) / (_RRF_K + place)
+    return best_first(ranking)
+
+
+def best_first(ranking: list[Ranked]) -> list[Ranked]:
+    return sorted(ranking, key=lambda ranked: (-ranked.score, -ranked.candidate.position))
+
+
+def scale(ranking: list[Ranked], best_score: float) -> None:
+    factor = best_score / (ranking[0].score or 1)
+    for ranked in ranking:
+        ranked.parts = {signal: part * factor for signal, part in ranked.parts.items() if part}
 
 
 def corrections_first(ranking: list[Ranked]) -> list[Ranked]:

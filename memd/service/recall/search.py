@@ -1,6 +1,6 @@
 """Finds the candidates for one query."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from memd.service.runtime import Model
 from memd.store.database import Queries
 from memd.text.terms import term_counts
 
-_POOL_SIZE = 50
+POOL_SIZE = 40
 # A long query is matched by its rarest terms.
 _MOST_TERMS = 32
 
@@ -20,6 +20,7 @@ class Candidate:
     """One passage of a memory."""
 
     id: str
+    chunk: int
     position: int
     shelf: int
     kind: str
@@ -28,12 +29,28 @@ class Candidate:
     created_at: datetime
     importance: float
     confidence: float
+    strength: float
     start: int
-    stop: int
+    text: str
+    # In terms.
     length: int
     cosine: float | None
+    # Each searched term's part in its BM25 score, or None if it has none of them.
     term_scores: list[float] | None
     disputed_by: list[str]
+
+    @property
+    def is_turn(self) -> bool:
+        return self.kind == "episode" and self.session is not None
+
+
+@dataclass(frozen=True)
+class TermStatistics:
+    passages: int
+    # How many passages hold each searched term, in the order of Candidate.term_scores.
+    holders: list[int]
+    # How many of the query's terms no passage holds.
+    absent: int
 
 
 class Search:
@@ -42,8 +59,12 @@ class Search:
         self._filter = wanted
         (searched,) = queries.rows("weigh_terms", scopes=wanted.get("scope"), terms=list(term_counts(keywords)))
         # The postings cover live memories alone, so any other search must try the terms that they lack.
-        is_live = wanted["state"] == ["active"] and "as_of" not in wanted
-        terms = [term for term in searched["terms"] if term["holders"] or not is_live][:_MOST_TERMS]
+        self._is_live = wanted["state"] == ["active"] and "as_of" not in wanted
+        held = [term for term in searched["terms"] if term["holders"] or not self._is_live]
+        terms = held[:_MOST_TERMS]
+        self.statistics = TermStatistics(
+            searched["size"], [term["holders"] for term in terms], len(searched["terms"]) - len(held)
+        )
         self._params: Json = {
             "shelves": searched["shelves"],
             "mean_length": searched["mean_length"],
@@ -55,25 +76,38 @@ class Search:
 
     def best(self, limit: int) -> list[Candidate]:
         """The best passages by meaning and by terms, of at least `limit` memories if there are as many."""
-        size = max(_POOL_SIZE, 2 * limit)
+        size = max(POOL_SIZE, limit)
         while True:
-            if self._filter.keys() <= {"scope", "state"} and self._filter["state"] == ["active"]:
-                (found,) = self._queries.rows("search_live", size=size, **self._params)
-            else:
-                (found,) = self._queries.rows("search_filtered", filter=self._filter, size=size, **self._params)
-            candidates = self.describe(chunks=found["by_vector"] + found["by_terms"])
+            by_vector, by_terms = self._best_chunks(self._filter, size)
+            candidates = self.describe(chunks=by_vector + by_terms)
             # One long memory, or many that have just expired, can fill the pool.
-            is_full = size in (len(found["by_vector"]), len(found["by_terms"]))
-            if not is_full or len({candidate.id for candidate in candidates}) >= limit:
+            if size not in (len(by_vector), len(by_terms)) or len({each.id for each in candidates}) >= limit:
                 return candidates
             size *= 4
 
-    def describe(self, chunks: Sequence[int] = (), memories: Sequence[str] = ()) -> list[Candidate]:
+    def best_between(self, start: datetime, end: datetime) -> list[Candidate]:
+        within = self._filter | {"since": start.isoformat(), "until": end.isoformat()}
+        by_vector, by_terms = self._best_chunks(within, POOL_SIZE // 2)
+        return self.describe(chunks=by_vector + by_terms)
+
+    def turns_around(self, ids: list[str], reach: int) -> list[list[str]]:
+        return self._queries.values("turns_around", ids=ids, reach=reach) if ids else []
+
+    def corrections_of(self, ids: Collection[str]) -> list[str]:
+        return self._queries.values("corrections_of", ids=list(ids))
+
+    def describe(self, chunks: Collection[int] = (), memories: Collection[str] = ()) -> list[Candidate]:
+        """Those of the chunks, and of the memories' chunks, that pass the filter."""
+        if not (chunks or memories):
+            return []
         rows = self._queries.rows(
-            "describe_chunks",
-            wanted=self._filter,
-            chunks=list(chunks),
-            memories=list(memories),
-            **self._params,
+            "describe_chunks", wanted=self._filter, chunks=list(chunks), memories=list(memories), **self._params
         )
         return [Candidate(**row) for row in rows]
+
+    def _best_chunks(self, wanted: Json, size: int) -> tuple[list[int], list[int]]:
+        if self._is_live and wanted.keys() <= {"scope", "state"}:
+            (found,) = self._queries.rows("search_live", size=size, **self._params)
+        else:
+            (found,) = self._queries.rows("search_filtered", filter=wanted, size=size, **self._params)
+        return found["by_vector"], found["by_terms"]

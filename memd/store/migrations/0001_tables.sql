@@ -83,7 +83,7 @@ CREATE TABLE memd.memories (
 CREATE SEQUENCE memd.arrivals OWNED BY memd.memories.position;
 CREATE INDEX ON memd.memories (shelf, fingerprint);
 CREATE INDEX ON memd.memories (created_at, position);
-CREATE INDEX ON memd.memories (session, created_at, position) WHERE session IS NOT NULL;
+CREATE INDEX ON memd.memories (session, shelf, created_at, position) WHERE session IS NOT NULL;
 CREATE INDEX ON memd.memories (task) WHERE task IS NOT NULL;
 CREATE INDEX ON memd.memories (shelf) WHERE pinned;
 
@@ -101,6 +101,12 @@ CREATE TABLE memd.usage (
     -- The owner's days_used when the memory was stored or last recalled.
     last_used integer NOT NULL
 ) WITH (fillfactor = 80);
+
+-- When a memory was last stated, if that was after it was created. Of two that conflict, the later one is newer.
+CREATE TABLE memd.restatements (
+    memory uuid PRIMARY KEY REFERENCES memd.memories ON DELETE CASCADE,
+    stated_at timestamptz NOT NULL
+);
 
 -- A passage of a memory's content. Those of earlier contents stay, for searching the past.
 CREATE TABLE memd.chunks (

@@ -28,6 +28,9 @@ CREATE POLICY visible_then_and_now ON memd.past_versions USING (
 CREATE POLICY of_visible_memory ON memd.usage
 USING (EXISTS (SELECT FROM memd.memories m WHERE m.id = usage.memory OFFSET 0));
 
+CREATE POLICY of_visible_memory ON memd.restatements
+USING (EXISTS (SELECT FROM memd.memories m WHERE m.id = restatements.memory OFFSET 0));
+
 CREATE POLICY between_visible_memories ON memd.conflicts USING (
     EXISTS (SELECT FROM memd.memories m WHERE m.id = conflicts.older OFFSET 0)
     AND EXISTS (SELECT FROM memd.memories m WHERE m.id = conflicts.newer OFFSET 0)
@@ -59,7 +62,7 @@ DECLARE
 BEGIN
     FOREACH name IN ARRAY ARRAY[
         'users', 'audiences', 'shelves', 'memories', 'past_versions', 'usage', 'chunks', 'vectors', 'postings',
-        'conflicts', 'links', 'events'
+        'restatements', 'conflicts', 'links', 'events'
     ] LOOP
         EXECUTE format('ALTER TABLE memd.%I ENABLE ROW LEVEL SECURITY', name);
     END LOOP;
@@ -73,4 +76,5 @@ GRANT SELECT ON ALL TABLES IN SCHEMA memd TO memd_member;
 GRANT INSERT ON memd.audiences, memd.events, memd.past_versions TO memd_member;
 GRANT INSERT, UPDATE ON memd.users, memd.shelves, memd.memories, memd.usage, memd.chunks, memd.conflicts
 TO memd_member;
-GRANT INSERT, UPDATE, DELETE ON memd.models, memd.vectors, memd.postings, memd.links TO memd_member;
+GRANT INSERT, UPDATE, DELETE ON memd.models, memd.vectors, memd.postings, memd.links, memd.restatements
+TO memd_member;

@@ -13,10 +13,11 @@ SELECT update_memory(
     %(expected_version)s, %(action)s, %(reason)s
 );
 
+-- name: note_statement
+SELECT note_statement(id, updated_at) FROM memories WHERE id = %(id)s;
+
 -- name: apply_verdicts
--- A memory that was only reworded or moved keeps its age; one that says something else is stated now.
-SELECT apply_verdicts(m, CASE WHEN %(restated)s THEN m.updated_at ELSE m.created_at END, %(verdicts)s)
-FROM memories m WHERE id = %(id)s;
+SELECT apply_verdicts(m, %(verdicts)s) FROM memories m WHERE id = %(id)s;
 
 -- name: get_memory
 SELECT memory_json(m) FROM memories m WHERE id = %(id)s;
@@ -39,3 +40,19 @@ SELECT id FROM memories WHERE id BETWEEN %(low)s AND %(high)s
 UNION ALL
 SELECT id FROM conflicts WHERE id BETWEEN %(low)s AND %(high)s
 LIMIT 10;
+
+-- name: most_important
+SELECT memory_json(chosen)
+FROM (SELECT * FROM matching(%(filter)s) ORDER BY importance DESC, created_at DESC, position DESC LIMIT %(limit)s) chosen
+ORDER BY disputers(chosen.id, NULL) <> '{}', chosen.importance DESC, chosen.created_at DESC, chosen.position DESC;
+
+-- name: links_of
+-- Each link that touches one of these memories, with the memory at its other end. The trash is left out.
+SELECT l.kind, l.source::text, l.target::text, memory_json(far) AS memory
+FROM links l, LATERAL (
+    SELECT * FROM memories
+    WHERE id = CASE WHEN l.source = ANY (%(ids)s::uuid[]) THEN l.target ELSE l.source END OFFSET 0
+) far
+WHERE (l.source = ANY (%(ids)s::uuid[]) OR l.target = ANY (%(ids)s::uuid[])) AND far.state <> 'trashed'
+ORDER BY l.kind, l.created_at DESC
+LIMIT %(limit)s;

@@ -2,7 +2,8 @@
 WITH searched AS (
     SELECT ARRAY(SELECT id FROM shelves WHERE %(scopes)s::text[] IS NULL OR scope = ANY (%(scopes)s)) AS shelves
 )
-SELECT shelves, mean_length(shelves) AS mean_length, (
+SELECT shelves, mean_length(shelves) AS mean_length,
+    (SELECT coalesce(sum(chunk_count), 0)::bigint FROM shelves s WHERE s.id = ANY (searched.shelves)) AS size, (
     SELECT coalesce(jsonb_agg(t ORDER BY t.weight DESC, t.term), '[]')
     FROM term_weights(shelves, %(terms)s::bigint[]) t
 ) AS terms
@@ -39,6 +40,12 @@ SELECT * FROM describe_chunks(
     %(chunks)s::bigint[], %(memories)s::uuid[], %(wanted)s, %(model)s::smallint, %(vector)b::halfvec,
     %(terms)s::bigint[], %(weights)s::float8[], %(mean_length)s
 );
+
+-- name: turns_around
+SELECT turns_around(%(ids)s::uuid[], %(reach)s);
+
+-- name: corrections_of
+SELECT id::text FROM corrections_of(%(ids)s::uuid[]);
 
 -- name: deliver
 SELECT deliver(%(ids)s::uuid[], %(wanted)s, %(reinforce)s);

@@ -53,8 +53,8 @@ INSERT INTO users AS u (days_used, last_day) VALUES (1, %(day)s)
 ON CONFLICT (name) DO UPDATE SET days_used = u.days_used + 1, last_day = excluded.last_day
 WHERE u.last_day < excluded.last_day;
 
--- name: be_brief
-SET LOCAL statement_timeout = 400;
+-- name: give_way
+SET LOCAL lock_timeout = 300;
 
 -- name: counts
 SELECT jsonb_build_object(

@@ -60,16 +60,25 @@ END
 $$;
 CREATE TRIGGER begin_version BEFORE UPDATE ON memories FOR EACH ROW EXECUTE FUNCTION begin_version();
 
+CREATE FUNCTION is_another_claim(before memories, after memories) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN (before.text_version, before.shelf, before.subject, before.created_at)
+    IS DISTINCT FROM (after.text_version, after.shelf, after.subject, after.created_at);
+
 CREATE FUNCTION finish_version() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF TG_OP = 'INSERT' THEN
         INSERT INTO usage (memory, last_used) VALUES (NEW.id, days_used(NEW.owner));
-    ELSIF (NEW.state, NEW.shelf, NEW.text_version) <> (OLD.state, OLD.shelf, OLD.text_version) THEN
-        PERFORM reindex(NEW);
+    ELSE
+        IF (NEW.state, NEW.shelf, NEW.text_version) <> (OLD.state, OLD.shelf, OLD.text_version) THEN
+            PERFORM reindex(NEW);
+        END IF;
         -- A merge changes the wording and not the claim, so its conflicts stand.
-        IF NEW.shelf <> OLD.shelf OR (NEW.text_version <> OLD.text_version AND NEW.action <> 'merge') THEN
+        IF NEW.action <> 'merge' AND is_another_claim(OLD, NEW) THEN
+            PERFORM bridge_conflicts(NEW.id);
             UPDATE conflicts SET closed_at = NEW.updated_at
             WHERE (older = NEW.id OR newer = NEW.id) AND closed_at IS NULL;
+        ELSIF OLD.state = 'active' AND NEW.state <> 'active' THEN
+            PERFORM bridge_conflicts(NEW.id);
         END IF;
     END IF;
     IF NEW.based_on <> coalesce(OLD.based_on, '{}') THEN

@@ -5,15 +5,20 @@ CREATE FUNCTION describe_chunks(
     chunk_ids bigint[], memory_ids uuid[], f jsonb, model_id smallint, query halfvec, query_terms bigint[],
     weights float8[], mean_length float8
 ) RETURNS TABLE (
-    id text, "position" bigint, shelf bigint, kind text, session text, subject text, created_at timestamptz,
-    importance float8, confidence float8, start integer, stop integer, length integer, cosine float8,
-    term_scores float8[], disputed_by text[]
+    id text, chunk bigint, "position" bigint, shelf bigint, kind text, session text, subject text,
+    created_at timestamptz, importance float8, confidence float8, strength float8, start integer, text text,
+    length integer, cosine float8, term_scores float8[], disputed_by text[]
 ) LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-    SELECT m.id::text, m.position, m.shelf, m.kind, m.session, m.subject, m.created_at, m.importance, m.confidence,
-        c.start, c.stop, c.length,
+    SELECT m.id::text, c.id, m.position, m.shelf, m.kind, m.session, m.subject, m.created_at, m.importance,
+        m.confidence,
+        (
+            SELECT strength(m.kind, m.importance, m.pinned, u.recall_count, owner.days_used - u.last_used)
+            FROM usage u, users owner WHERE u.memory = m.id AND owner.name = m.owner
+        ),
+        c.start, substr(m.content, c.start + 1, c.stop - c.start), c.length,
         (SELECT -(embedding <#> query) FROM vectors WHERE chunk = c.id AND model = model_id),
         term_scores(c, query_terms, weights, mean_length),
         CASE WHEN EXISTS (SELECT FROM conflicts WHERE older = m.id OFFSET 0)
@@ -21,6 +26,29 @@ BEGIN
         END
     FROM chunks c, LATERAL (SELECT * FROM if_matching(c.memory, f) OFFSET 0) m
     WHERE (c.id = ANY (chunk_ids) OR c.memory = ANY (memory_ids)) AND c.text_version = m.text_version;
+END
+$$;
+
+-- For each of these episodes, the ids of the turns around it in its session, itself included, in order.
+CREATE FUNCTION turns_around(ids uuid[], reach integer) RETURNS SETOF text[]
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT ARRAY(
+        SELECT turn.id::text FROM (
+            (
+                SELECT id, created_at, position FROM memories
+                WHERE session = m.session AND shelf = m.shelf AND (created_at, position) < (m.created_at, m.position)
+                ORDER BY created_at DESC, position DESC LIMIT reach
+            ) UNION ALL (
+                SELECT id, created_at, position FROM memories
+                WHERE session = m.session AND shelf = m.shelf AND (created_at, position) >= (m.created_at, m.position)
+                ORDER BY created_at, position LIMIT reach + 1
+            )
+        ) turn
+        ORDER BY turn.created_at, turn.position
+    )
+    FROM unnest(ids) given, LATERAL (SELECT * FROM memories WHERE id = given OFFSET 0) m;
 END
 $$;
 

@@ -1,7 +1,45 @@
--- Finding, queueing and settling conflicts.
+-- Finding, queueing and settling conflicts. Several corrections of one fact form a chain, each disputing the last.
+
+CREATE FUNCTION stated_at(m memories) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN greatest(m.created_at, (SELECT r.stated_at FROM restatements r WHERE r.memory = m.id));
+END
+$$;
+
+CREATE FUNCTION note_statement(memory_id uuid, at timestamptz) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO restatements AS r VALUES (memory_id, at)
+    ON CONFLICT (memory) DO UPDATE SET stated_at = greatest(r.stated_at, at);
+END
+$$;
+
+-- Every memory further along the chains of these. A head is one that nothing disputes.
+CREATE FUNCTION corrections_of(ids uuid[]) RETURNS TABLE (id uuid, is_head boolean) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE chain(link, next) AS (
+        SELECT NULL::uuid, disputers(given, NULL) FROM unnest(ids) given
+        UNION
+        SELECT newer, disputers(newer, NULL) FROM chain, unnest(next) newer
+    )
+    SELECT link, next = '{}' FROM chain WHERE link IS NOT NULL;
+END
+$$;
+
+-- Joins the two ends of a chain that a memory is about to leave.
+CREATE FUNCTION bridge_conflicts(leaving uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO conflicts (older, newer, reason, created_at)
+    SELECT below.older, above.newer, above.reason, clock_timestamp()
+    FROM conflicts below JOIN conflicts above ON above.older = leaving AND above.closed_at IS NULL
+    WHERE below.newer = leaving AND below.closed_at IS NULL AND below.older <> above.newer AND NOT EXISTS (
+        SELECT FROM conflicts WHERE older = below.older AND newer = above.newer AND closed_at IS NULL OFFSET 0
+    );
+END
+$$;
 
 -- The memories on m's shelf that may say the same or the opposite, nearest first. Terms nominate too, because
--- a model may not read the language. So does a pending correction of any nominee, to keep corrections in order.
+-- a model may not read the language. So does the latest correction of any nominee.
 CREATE FUNCTION neighbours(m memories, passages jsonb, embeddings halfvec[], model_id smallint, least_cosine float8)
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -18,7 +56,7 @@ DECLARE
             AND (c.id = ANY (by_terms) OR -(v.embedding <#> embeddings[1]) >= least_cosine)
     );
 BEGIN
-    nominees := nominees || ARRAY(SELECT newer FROM conflicts WHERE older = ANY (nominees) AND closed_at IS NULL);
+    nominees := nominees || ARRAY(SELECT id FROM corrections_of(nominees) WHERE is_head);
     RETURN (
         SELECT coalesce(jsonb_agg(
             jsonb_build_object('id', n.id, 'content', n.content, 'subject', n.subject, 'cosine', nearest.cosine)
@@ -34,40 +72,68 @@ BEGIN
 END
 $$;
 
--- Acts on verdicts {id, relation, reason} about m's neighbours: queues a conflict for each "changed" and links
--- each "related". What was stated later is the newer side. Returns the conflict with the latest rival, if any.
-CREATE FUNCTION apply_verdicts(m memories, stated_at timestamptz, verdicts jsonb) RETURNS jsonb
-LANGUAGE plpgsql AS $$
+-- Acts on verdicts {id, relation, reason} about m's neighbours: links each "related", and puts m in the chain of
+-- those "changed", by when each was stated. Returns the conflict with the latest rival, if any.
+CREATE FUNCTION apply_verdicts(m memories, verdicts jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     rival record;
     queued conflicts;
     latest jsonb;
 BEGIN
+    IF coalesce(verdicts, '[]') = '[]' THEN
+        RETURN NULL;
+    END IF;
+    INSERT INTO links (source, target, kind)
+    SELECT m.id, v.id, 'related' FROM jsonb_to_recordset(verdicts) v(id uuid, relation text) WHERE relation = 'related'
+    ON CONFLICT DO NOTHING;
     FOR rival IN
-        SELECT n.id, n.created_at > stated_at AS is_later, v.relation, v.reason
-        FROM jsonb_to_recordset(verdicts) v(id uuid, relation text, reason text),
-            LATERAL (SELECT * FROM memories WHERE id = v.id OFFSET 0) n
-        ORDER BY disputers(n.id, NULL) = '{}', n.created_at, n.position
+        WITH rivals AS MATERIALIZED (
+            SELECT n.id, n.position, stated_at(n), stated_at(n) > stated_at(m) AS is_later, v.reason,
+                ARRAY(SELECT id FROM corrections_of(ARRAY[n.id])) AS corrections
+            FROM jsonb_to_recordset(verdicts) v(id uuid, relation text, reason text),
+                LATERAL (SELECT * FROM memories WHERE id = v.id OFFSET 0) n
+            WHERE v.relation = 'changed'
+        )
+        -- Only the nearest link on either side: the chain implies the rest.
+        SELECT * FROM rivals r
+        WHERE NOT EXISTS (
+            SELECT FROM rivals other
+            WHERE other.is_later = r.is_later
+                AND CASE WHEN r.is_later THEN r.id = ANY (other.corrections) ELSE other.id = ANY (r.corrections) END
+        )
+        ORDER BY r.stated_at, r.position
     LOOP
-        IF rival.relation = 'related' THEN
-            INSERT INTO links (source, target, kind) VALUES (m.id, rival.id, 'related') ON CONFLICT DO NOTHING;
-        ELSIF rival.relation = 'changed' THEN
-            INSERT INTO conflicts (older, newer, reason, created_at)
-            VALUES (
-                CASE WHEN rival.is_later THEN m.id ELSE rival.id END,
-                CASE WHEN rival.is_later THEN rival.id ELSE m.id END,
-                rival.reason, clock_timestamp()
-            )
-            RETURNING * INTO queued;
-            INSERT INTO events (agent, action, memories, shelf, detail, scope, task, session)
-            VALUES (
-                current_agent(), 'conflict', ARRAY[queued.older, queued.newer], m.shelf,
-                jsonb_build_object('conflict', queued.id), m.scope, m.task, m.session
-            );
-            latest := jsonb_build_object('id', queued.id, 'with', rival.id, 'reason', queued.reason);
-        END IF;
+        INSERT INTO conflicts (older, newer, reason, created_at)
+        VALUES (
+            CASE WHEN rival.is_later THEN m.id ELSE rival.id END,
+            CASE WHEN rival.is_later THEN rival.id ELSE m.id END,
+            rival.reason, clock_timestamp()
+        )
+        RETURNING * INTO queued;
+        INSERT INTO events (agent, action, memories, shelf, detail, scope, task, session)
+        VALUES (
+            current_agent(), 'conflict', ARRAY[queued.older, queued.newer], m.shelf,
+            jsonb_build_object('conflict', queued.id), m.scope, m.task, m.session
+        );
+        latest := jsonb_build_object('id', queued.id, 'with', rival.id, 'reason', queued.reason);
     END LOOP;
     RETURN latest;
+END
+$$;
+
+-- Moves a memory that was stated again past the corrections that are now older than it.
+CREATE FUNCTION overtake_corrections(m memories) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    rivals jsonb;
+BEGIN
+    IF NOT EXISTS (SELECT FROM memories n WHERE id = ANY (disputers(m.id, NULL)) AND stated_at(n) < stated_at(m)) THEN
+        RETURN NULL;
+    END IF;
+    SELECT jsonb_agg(jsonb_build_object('id', id, 'relation', 'changed', 'reason', 'an earlier statement is back'))
+    INTO rivals FROM corrections_of(ARRAY[m.id]);
+    PERFORM bridge_conflicts(m.id);
+    UPDATE conflicts SET closed_at = clock_timestamp() WHERE (older = m.id OR newer = m.id) AND closed_at IS NULL;
+    RETURN apply_verdicts(m, rivals);
 END
 $$;
 
@@ -101,15 +167,16 @@ BEGIN
         PERFORM refuse('03', 'One side of this conflict has changed since it was queued. List the conflicts again.');
     END IF;
 
-    UPDATE conflicts
-    SET closed_at = clock_timestamp(), decision = decided, resolved_by = current_agent(), rationale = why
-    WHERE id = c.id;
+    -- The memory first, so that its chain is joined while this conflict is still part of it.
     IF decided = 'update' THEN
         UPDATE memories SET state = 'superseded', action = 'supersede', reason = why WHERE id = c.older;
         INSERT INTO links (source, target, kind) VALUES (c.newer, c.older, 'supersedes') ON CONFLICT DO NOTHING;
     ELSIF decided = 'reject' THEN
         UPDATE memories SET state = 'trashed', action = 'reject', reason = why WHERE id = c.newer;
     END IF;
+    UPDATE conflicts
+    SET closed_at = clock_timestamp(), decision = decided, resolved_by = current_agent(), rationale = why
+    WHERE id = c.id;
     INSERT INTO events (agent, action, memories, shelf, detail, scope, task, session, note)
     VALUES (
         current_agent(), 'resolve', ARRAY[c.older, c.newer], (c.new_memory).shelf,

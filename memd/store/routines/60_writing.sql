@@ -44,6 +44,13 @@ BEGIN
     m.expires_at := CASE
         WHEN m.expires_at IS NOT NULL AND again.expires_at IS NOT NULL THEN greatest(m.expires_at, again.expires_at)
     END;
+    IF greatest(cardinality(m.tags), cardinality(m.based_on)) > 1000
+        OR (m.metadata <> again.metadata AND octet_length(m.metadata::text) > 256 * 1024) THEN
+        PERFORM refuse('04', format(
+            'This repeats memory %s, and together they pass the limit on `tags`, `based_on` or `metadata`. '
+            'Update that memory, or store this one with `dedup: false`.', m.id
+        ));
+    END IF;
     -- "fact" is the default, so it yields to anything more telling; "scratch" yields to anything lasting.
     IF m.kind = 'scratch' OR (m.kind = 'fact' AND again.kind <> 'scratch') THEN
         m.kind := again.kind;
@@ -60,7 +67,6 @@ CREATE FUNCTION restate(
 DECLARE
     m memories := enriched(twin, again, fields);
     is_new_wording boolean := NOT EXISTS (SELECT FROM versions WHERE id = twin.id AND fingerprint = again.fingerprint);
-    rivals jsonb;
     queued jsonb;
 BEGIN
     IF is_new_wording THEN
@@ -75,18 +81,8 @@ BEGIN
         VALUES (current_agent(), 'duplicate', ARRAY[m.id], m.shelf, m.scope, again.task, again.session);
     END IF;
     PERFORM refresh(m);
-
-    -- Stated again after its correction, it is the newer side once more.
-    WITH turned AS (
-        UPDATE conflicts c SET closed_at = clock_timestamp()
-        FROM memories n
-        WHERE c.older = m.id AND c.closed_at IS NULL AND n.id = c.newer AND is_current(n)
-            AND n.created_at <= again.created_at
-        RETURNING c.newer, c.reason
-    )
-    SELECT jsonb_agg(jsonb_build_object('id', newer, 'relation', 'changed', 'reason', reason)) INTO rivals
-    FROM turned;
-    queued := apply_verdicts(m, again.created_at, rivals);
+    PERFORM note_statement(m.id, again.created_at);
+    queued := overtake_corrections(m);
     RETURN store_result(CASE WHEN is_new_wording THEN 'merged' ELSE 'duplicate' END, m, queued);
 END
 $$;
@@ -155,13 +151,13 @@ BEGIN
     m.position := nextval('arrivals');
     INSERT INTO memories SELECT (m).*;
     PERFORM index_text(m, passages, embeddings, model_id, true);
-    near := apply_verdicts(m, m.created_at, verdicts);
+    near := apply_verdicts(m, verdicts);
     RETURN store_result('created', m, near);
 END
 $$;
 
 -- Changes the fields given; passages and embeddings come with a new content. Returns the content before, and
--- the neighbours to judge if the memory now says something else or stands somewhere else.
+-- the neighbours to judge if the memory is now another claim.
 CREATE FUNCTION update_memory(
     memory_id uuid, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, least_cosine float8,
     expected_version integer, made_by text, why text
@@ -192,7 +188,10 @@ BEGIN
     IF m.text_version <> before.text_version THEN
         PERFORM index_text(m, passages, embeddings, model_id, m.state = 'active');
     END IF;
-    IF (m.text_version, m.shelf) = (before.text_version, before.shelf) OR is_record(m.kind) OR NOT is_current(m) THEN
+    IF m.created_at <> before.created_at THEN
+        DELETE FROM restatements WHERE memory = m.id;
+    END IF;
+    IF NOT is_another_claim(before, m) OR is_record(m.kind) OR NOT is_current(m) THEN
         RETURN '{}';
     END IF;
     SELECT jsonb_build_array(jsonb_build_object('terms', c.terms)), ARRAY[v.embedding] INTO passages, embeddings

@@ -15,6 +15,13 @@ class Verdict(NamedTuple):
 
 def compare(old: str, new: str) -> Verdict:
     """Say whether `new` repeats `old`, corrects it, or can hold beside it."""
+    verdict = _compare_words(old, new)
+    if verdict.relation == "same" and _indentation(old) != _indentation(new):
+        return Verdict("distinct", "they are indented differently")
+    return verdict
+
+
+def _compare_words(old: str, new: str) -> Verdict:
     old_tokens, new_tokens = split(old), split(new)
     if old_tokens == new_tokens:
         return Verdict("same", "the words are the same")
@@ -36,3 +43,9 @@ def compare(old: str, new: str) -> Verdict:
 def _are_unrelated(old: list[Word], new: list[Word]) -> bool:
     """A quick way out for most neighbours."""
     return {word.root for word in old if word.kind in CONTENT}.isdisjoint(word.root for word in new)
+
+
+def _indentation(text: str) -> list[int]:
+    """In code it carries meaning, and the words do not show it. Empty if no line is indented."""
+    depths = [len(line) - len(line.lstrip()) for line in text.strip().splitlines() if line.strip()]
+    return depths if any(depths) else []

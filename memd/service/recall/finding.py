@@ -1,0 +1,69 @@
+"""From a query to its ranked results."""
+
+from datetime import UTC, datetime
+
+from memd.records import Json
+from memd.service import params
+from memd.service.recall import ranking
+from memd.service.recall.pool import Pool
+from memd.service.recall.question import Question, read_question
+from memd.service.recall.ranking import Ranked
+from memd.service.recall.relevance import DEFAULT_FLOOR, relevance
+from memd.service.recall.reranking import rerank
+from memd.service.recall.search import Search
+from memd.service.recall.signals import REACH
+from memd.service.runtime import Caller
+
+_VECTOR_WEIGHT = 0.55
+# The turns around this many of the best are fetched too.
+_TURNS_TO_WIDEN = 15
+
+
+def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions) -> list[Ranked]:
+    config, model = caller.runtime.config, caller.model()
+    now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
+    question = read_question(query, caller.local(now))
+    weight = _VECTOR_WEIGHT if options.vector_weight is None else options.vector_weight
+    # To an English model, all Chinese means nearly the same. Then only the terms can be trusted.
+    readable = model.calibration.readable_share(query) if weight > 0 else 0
+    keywords = query if weight * readable < 1 else ""
+    vector = model.embedder.queries([query])[0] if weight > 0 else None
+    by_signals = (options.fusion or config.fusion) == "scores"
+
+    with caller.queries() as queries:
+        search = Search(queries, model, wanted, keywords, vector)
+        pool = Pool(model.calibration, weight, readable, search.best(options.limit))
+        if by_signals:
+            for period in question.periods:
+                pool.add(search.best_between(*period))
+            _add_neighbouring_turns(search, pool, question)
+        _add_corrections(search, pool)
+    if not pool.matches:
+        return []
+
+    ranked = ranking.by_signals(pool, question) if by_signals else ranking.by_reciprocal_ranks(pool)
+    if config.rerank if options.rerank is None else options.rerank:
+        ranking.scale(ranked, 1)
+        ranked = rerank(caller.runtime.reranker(), query, ranked, pool)
+    ranking.scale(ranked, relevance(list(pool.matches.values()), question, search.statistics))
+    floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
+    return [each for each in ranking.corrections_first(ranked) if each.score >= floor][: options.limit]
+
+
+def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> None:
+    if not any(match.candidate.is_turn for match in pool.matches.values()):
+        return
+    best = [ranked.candidate.id for ranked in ranking.by_signals(pool, question) if ranked.candidate.is_turn]
+    runs = search.turns_around(best[:_TURNS_TO_WIDEN], REACH)
+    for turns in runs:
+        pool.link(turns)
+    pool.add(search.describe(memories={turn for turns in runs for turn in turns} - pool.matches.keys()))
+
+
+def _add_corrections(search: Search, pool: Pool) -> None:
+    """A correction is recalled with what it corrects, even if it shares no word with the query."""
+    asked = set(pool.matches)
+    while missing := {newer for match in pool.matches.values() for newer in match.candidate.disputed_by} - asked:
+        missing.update(search.corrections_of(missing))
+        pool.add(search.describe(memories=missing))
+        asked |= missing
