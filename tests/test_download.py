@@ -18,7 +18,7 @@ class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests += 1
         files = ("config.json", "tokenizer.json", WEIGHTS)
-        if self.server.refuses or registry.DEFAULT.name not in self.path:
+        if self.server.refuses or "/all-MiniLM-L6-v2" not in self.path:
             self.send_error(404)
             return b""
         if self.path.startswith("/api/"):
@@ -82,6 +82,16 @@ def test_a_model_is_fetched_once_and_again_only_if_damaged(own, hub, tmp_path):
     (weights,) = (tmp_path / "cache").rglob("model_quantized.onnx")
     weights.write_bytes(weights.read_bytes()[:1000])
     assert "No request" in own.run("recall", "request")
+
+
+def test_a_model_that_is_not_pinned_needs_no_request_once_stored(own, hub):
+    own.run("model", "use", "someone/all-MiniLM-L6-v2")
+    own.run("stop")
+    hub.requests = 0
+    assert own.json("start")["model"] == "someone/all-MiniLM-L6-v2"
+    own.run("model", "use", "someone/all-MiniLM-L6-v2")
+    assert hub.requests == 0
+    assert "Cannot download the model" in own.run("model", "use", "someone/else", status=1)
 
 
 def test_a_model_in_a_folder_needs_no_network_and_leaves_no_trace(new_store, template, tmp_path):

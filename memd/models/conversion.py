@@ -21,7 +21,7 @@ def converted_path(model: ModelFiles) -> Path:
 
 def convert(model: ModelFiles, progress: Progress) -> None:
     """Raises ValueError if the model's files are at fault."""
-    progress(f"Converting {model.name}", 0, 0)
+    progress(f"Converting {Path(model.name).name}", 0, 0)
     target = converted_path(model)
     # In a child, because it needs several times the model's size, and a process keeps much of what it frees.
     command = [sys.executable, "-P", "-m", "memd.models.bert_graph", str(model.weights)]

@@ -145,7 +145,7 @@ class ModelKeeper:
         after = 0
         while done < total:
             self._stop_if_overtaken()
-            self._resource.report(f"Embedding memories with {model.embedder.recipe.name}", done, total)
+            self._resource.report("Embedding memories", done, total)
             with self._caller.queries() as queries:
                 chunks = self._embed_some(queries, model, after)
             if not chunks:
