@@ -49,6 +49,13 @@ def test_a_cut_off_key_leaves_the_prose_after_it(line_break: str) -> None:
     assert redact(key + " and so on") == ("[redacted: private_key] and so on", ["private_key"])
 
 
+@pytest.mark.parametrize(
+    "start", ["xo" + "xb-1234-", "sk-" + "ant-api03-", "Authorization: Bearer ", "API_KEY=", "password: (2)"]
+)
+def test_plainly_made_up_values_count(start: str) -> None:
+    assert "abcdefghijkl" not in redact(start + "abcdefghijkl")[0]
+
+
 def test_kinds_do_not_repeat() -> None:
     assert redact(f"password={MADE_UP} token={MADE_UP}")[1] == ["credential"]
 
@@ -69,6 +76,9 @@ def test_kinds_do_not_repeat() -> None:
         "the token is base64-encoded",
         "the password is stored in Vault",
         "Password: ask the team",
+        "send the password to bob@example.com",
+        "tests pass: 12/120",
+        "PWD=/Users/ann/app",
         "git@host:repo",
         "http://host:8080/a@b",
         "postgres://app:${PASSWORD}@db/x",

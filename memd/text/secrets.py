@@ -128,9 +128,14 @@ PATTERNS: tuple[SecretPattern, ...] = (
     _pattern(
         "credential",
         rf"(?i)(?P<name>{_NAME})(?:(?: (?:for|of|to|on)(?: [\w.@'-]{{1,40}}){{1,5}}?)?"
-        r" (?:is now|is set to|is|was|(?:changed |set |reset )?to)(?::[ \t]*+|[ \t]++)"
+        r" (?:is now|is set to|is|was|(?:changed|set|reset) to)(?::[ \t]*+|[ \t]++)"
         rf"| ?(?:就是|是|(?:设置|修改|改|设)?[为為成])[:：]? ?){_VALUE}",
         "the pass" + "word is " + _FILLER,
+    ),
+    _pattern(
+        "credential",
+        rf"(?i)(?:set|changed?|updated?|rotated?) (?:[\w-]{{1,30}} ){{0,3}}(?P<name>{_NAME}) to {_VALUE}",
+        "I changed the db pass" + "word to " + _FILLER,
     ),
 )
 
@@ -149,18 +154,18 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SCHEME = re.compile(r"(?i)^(?:bearer|basic|token) +")
 _PLACEHOLDER = re.compile(
     r"""
-      \$[{(] | \$[A-Z_][A-Z_0-9]*+$ | \$[a-z_]++$ | \$env: | [<{\[] | %[\w(]*+[%)] | \#\{  # filled in later
+      \$[{(] | \$[A-Z_][A-Z_0-9]*+$ | \$[a-z_]++$ | \$env: | <(?!\d) | [{\[] | %[\w(]*+[%)] | \#\{  # filled in later
     | (?:[\w-]{0,12}?(?:\*{3,}+|\.{3,}+|…|•++)\w{0,4}|[xX-]++)$                           # masked
     | (?i:(?:your|my|insert|replace|example|dummy|some)[_ -][a-z_ -]++|[a-z_-]{1,40}[_-]here)$
-    | (?:~|\.{1,2})/ | /[a-z._-]++(?:/|$) | [a-z]{2,12}:// | arn: | vault:                 # where it is kept
+    | (?:~|\.{1,2})/ | /(?:Users|[a-z._-]++)(?:/|$) | [a-z]{2,12}:// | arn: | vault:                 # where it is kept
     """,
     re.VERBOSE,
 )
 _CODE = re.compile(
     r"""
-      [A-Za-z_][A-Za-z_.:]*+(?:\d{1,3}[a-z_.]*+)?[(\[](?:$|[^)\]]*+[)\]](?:$|\.)|[a-z_.]++$)  # a call or subscript
-    | [A-Za-z_]++(?:\.[A-Za-z_]++)++$                                                      # an attribute
-    | [A-Z]++\d?(?:_[A-Z]++\d?)++$                                                         # a variable's name
+      [A-Za-z_][A-Za-z_.:]*+(?:\d{1,3}[a-z_.]*+)?(?:\((?!\d)|\[)(?:$|[^)\]]*+[)\]](?:$|\.)|[a-z_.]++$)  # a call
+    | [A-Za-z_]++(?:\.[A-Za-z_]++)++$  # an attribute
+    | [A-Z]++\d?(?:_[A-Z]++\d?)++$  # a variable's name
     """,
     re.VERBOSE,
 )
@@ -172,7 +177,7 @@ _TECHNICAL_TERM = re.compile(
 _PLAIN_WORDS = re.compile(r"[*_(]*+[A-Za-z][a-z]*+(?:[-_/.,’–—:]++[A-Za-z][a-z]*+|[A-Z][a-z]{2,}+)*+[*_]*+$")
 _NOT_A_VALUE = re.compile(
     r"(?i)(?:none|null|nil|true|false|undefined|empty|unset|unknown|required|optional|string|bytes|boolean|number"
-    r"|value|redacted|hidden|masked|todo|change[_-]?me|placeholder|example|expired|invalid|valid|missing|incorrect"
+    r"|redacted|hidden|masked|todo|change[_-]?me|placeholder|example|expired|invalid|valid|missing|incorrect"
     r"|wrong|rotated|revoked|hashed|encrypted|enabled|disabled|vault|keychain|bcrypt|include|omit|same-origin|write"
     r"|read|bearer|basic|secret(?:str)?|pass|pwd|(?:\w{1,20}_)?(?:password|token)|\w{1,20}_(?:secret|key))$"
 )
@@ -233,14 +238,16 @@ def _secret_in(kind: str, match: re.Match[str]) -> str:
         is_secret = _is_credential(match, value)
     elif "body" in groups:
         body = match["body"]
-        is_secret = not _is_placeholder(body) and not _is_lower_case_name(body)
+        # Only these prefixes also start ordinary names.
+        is_name = kind in ("openai_key", "pypi_token") and _is_lower_case_name(body)
+        is_secret = not is_name and not _is_placeholder(body)
     elif kind == "url_password":
         is_secret = not _is_placeholder(value) or value.lower() in ("password", "secret", "pass")
     elif kind in ("authorization", "bearer_token", "url_token"):
         is_long_word = len(value) >= 20 and value.isalpha()
         is_secret = not _is_placeholder(value) and not _CODE.match(value) and (_looks_random(value) or is_long_word)
         if groups.get("scheme"):
-            is_secret = is_secret or (not _is_placeholder(value) and value.count(".") > 1)
+            is_secret = len(value) >= 8 and not _is_placeholder(value) and value.lower() != "authentication"
     else:
         is_secret = True
     return value if is_secret else ""
@@ -259,7 +266,7 @@ def _is_credential(match: re.Match[str], value: str) -> bool:
         if len(value) < 4:
             return False
         return _looks_random(value) or value.isdigit() or bool(match["quote"]) or _is_bare_setting(match)
-    if len(value) < 6 or (value.isdigit() and len(value) < 10):
+    if len(value) < 6 or (len(value) < 10 and not any(map(str.isalpha, value))):
         return False
     if _looks_random(value):
         return True
