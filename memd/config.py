@@ -28,6 +28,14 @@ class Config(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
         str | None,
         Meta(description="The zone of dates and of times without an offset. Unset, it is the machine's."),
     ] = None
+    secrets: Annotated[
+        Literal["redact", "refuse", "allow"], Meta(description="What to do with a token, key or password in a call.")
+    ] = "redact"
+    fading: Annotated[bool, Meta(description="Archive faded memories on a schedule.")] = True
+    trash_days: Annotated[int, Meta(ge=1, le=36500, description="How long the trash keeps a memory.")] = 30
+    read_audit_days: Annotated[
+        int, Meta(ge=1, le=36500, description="How long the audit trail keeps reads. Changes are kept for good.")
+    ] = 90
 
     @property
     def zone(self) -> ZoneInfo | None:

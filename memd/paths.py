@@ -25,6 +25,7 @@ class Home:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         self.root = Path(root or os.environ.get("MEMD_HOME") or default_home()).expanduser().resolve()
         self.config = self.root / "config.toml"
+        self.keys = self.root / "sensitive.key"
         self.lock = self.root / "memd.lock"
         self.log = self.root / "memd.log"
         self.postgres_data = self.root / "postgres"
@@ -59,3 +60,12 @@ def make_private_folder(folder: Path) -> None:
         raise Unavailable(
             f"Cannot create {folder}: {error.strerror}. Set MEMD_HOME to a folder that you can write to."
         ) from None
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename in this folder survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

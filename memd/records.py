@@ -25,6 +25,37 @@ Visibility = Literal["private", "shared", "team"]
 State = Literal["active", "superseded", "archived", "trashed"]
 Decision = Literal["update", "append", "reject"]
 ConflictState = Literal["pending", "resolved", "obsolete"]
+Action = Literal[
+    "store",
+    "duplicate",
+    "merge",
+    "update",
+    "feedback",
+    "conflict",
+    "resolve",
+    "supersede",
+    "reject",
+    "archive",
+    "expire",
+    "forget",
+    "restore",
+    "erase",
+    "purge",
+    "import",
+    "export",
+    "backup",
+    "restore_backup",
+    "pause",
+    "resume",
+    "recall",
+    "context",
+    "get",
+    "list",
+    "history",
+    "links",
+    "conflicts",
+    "replay",
+]
 
 # These kinds record what was said or written, so they are never merged or disputed.
 RECORD_KINDS = ("episode", "document")
@@ -48,6 +79,7 @@ class MemoryFields(TypedDict, total=False):
     pinned: bool
     created_at: str | datetime
     expires_at: str | datetime | None
+    sensitive: str | None
 
 
 class NewMemory(MemoryFields):
@@ -79,6 +111,8 @@ class Memory(TypedDict):
     strength: float
     recall_count: int
     updated_at: str
+    has_sensitive: bool
+    sensitive: NotRequired[str | None]
     disputed_by: NotRequired[list[str]]
 
 
@@ -111,6 +145,9 @@ class RecallOptions(TypedDict, total=False):
     min_score: float | None
     fusion: Literal["scores", "rrf"] | None
     rerank: bool | None
+    as_of: str | datetime | None
+    task: str | None
+    session: str | None
     reinforce: bool
     explain: bool
 
@@ -166,3 +203,35 @@ class Link(TypedDict):
     target: str
     depth: int
     memory: Memory
+
+
+class Version(Memory):
+    action: Action
+    actor: str
+    reason: str | None
+
+
+class History(TypedDict):
+    versions: list[Version]
+    events: list[Json]
+
+
+class Affected(TypedDict):
+    count: int
+    ids: list[str]
+
+
+class _Timeframe(TypedDict, total=False):
+    agent: str
+    since: str | datetime
+    until: str | datetime
+
+
+class EventFilter(_Timeframe, total=False):
+    memory: str
+    action: Action | list[Action]
+
+
+class ReplayFilter(_Timeframe, total=False):
+    task: str
+    session: str

@@ -10,9 +10,12 @@ from memd.version import VERSION
 
 # Each command is the function of its name in one of these modules, which is loaded only when needed.
 _TOPICS = {
-    "Memories": ("memories", ("remember", "list", "show", "edit")),
+    "Memories": ("memories", ("remember", "list", "show", "edit", "feedback")),
     "Recall": ("recalling", ("recall", "context", "links")),
     "Conflicts": ("conflicts", ("conflicts", "resolve")),
+    "History": ("auditing", ("history", "audit", "replay")),
+    "Forgetting": ("forgetting", ("forget", "restore", "decay")),
+    "Pausing": ("pausing", ("pause", "resume")),
     "Models": ("models", ("model",)),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
 }

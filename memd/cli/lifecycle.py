@@ -90,6 +90,7 @@ def _print_status(status: Json) -> None:
     output.print_fields(
         {
             "state": status["state"],
+            "paused": "\n".join(map(output.describe_pause, status["pauses"])) or None,
             "problem": status["problem"],
             "working": work and work["task"] + (f" ({work['done'] / work['total']:.0%})" if work["total"] else ""),
             "memories": ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none",

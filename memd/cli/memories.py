@@ -80,11 +80,13 @@ def list_memories(scope: str | None, is_global: bool, all_scopes: bool, as_json:
 
 @click.command()
 @click.argument("id")
+@click.option("--as-of", metavar="TIME", help="As it stood then.")
+@click.option("--reveal", is_flag=True, help="Decrypt its sensitive field.")
 @options.as_option
 @options.json_option
-def show(id: str, as_agent: str | None, as_json: bool) -> None:
+def show(id: str, as_json: bool, **rest: Any) -> None:
     """Show a memory with all its fields."""
-    result = call("memory.get", as_agent, id=full_id(id))
+    result = call("memory.get", id=full_id(id), **rest)
     if as_json:
         output.print_json(result)
     else:
@@ -129,10 +131,30 @@ def edit(
         say(f"{short(id)} is at version {result['memory']['version']}.")
 
 
+@click.command()
+@click.argument("id")
+@click.argument("verdict", type=click.Choice(["helpful", "unhelpful"]))
+@click.option("--note", help="Why.")
+@options.as_option
+@options.json_option
+def feedback(id: str, verdict: str, as_json: bool, **rest: Any) -> None:
+    """Say whether a memory helped, which moves it in later recalls."""
+    result = call("memory.feedback", id=full_id(id), helpful=verdict == "helpful", **rest)
+    if as_json:
+        output.print_json(result)
+    else:
+        say(f"Its confidence is now {result['memory']['confidence']:.2f}.")
+
+
 def _changes(fields: Json) -> Json:
     changes = options.given(fields)
     if "based_on" in changes:
         changes["based_on"] = [full_id(basis) for basis in changes["based_on"]]
+    if changes.get("sensitive") == "-":
+        is_typed = sys.stdin.isatty()
+        changes["sensitive"] = (
+            click.prompt("Sensitive text", hide_input=True) if is_typed else options.text_or_stdin("-")
+        )
     if changes.get("expires_at") == "never":
         changes["expires_at"] = None
     return changes

@@ -59,6 +59,7 @@ field_options = _together(
     click.option("--based-on", multiple=True, metavar="ID", help="A memory that it follows from. Repeat for more."),
     click.option("--visibility", type=click.Choice(get_args(Visibility)), help="Who may see it."),
     click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory never fades."),
+    click.option("--sensitive", metavar="TEXT", help="Text to keep encrypted. With -, it is asked for or piped in."),
     click.option("--created-at", metavar="TIME", help="When it happened."),
     click.option("--expires", "expires_at", metavar="TIME", help="A time, a span from now such as 7d, or never."),
 )
@@ -115,3 +116,12 @@ def text_or_stdin(text: str) -> str:
         return sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
     except UnicodeDecodeError as error:
         raise click.UsageError(f"Standard input is not UTF-8 (byte {error.start}).") from None
+
+
+def confirm(question: str) -> None:
+    try:
+        agreed = click.confirm(question, err=True)
+    except click.Abort:
+        raise click.ClickException("No answer, so nothing was changed. In a script, add --yes.") from None
+    if not agreed:
+        raise click.ClickException("Nothing was changed.")

@@ -51,6 +51,13 @@ def counted(count: int, one: str = "memory", many: str = "memories") -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
+def describe_pause(pause: Json) -> str:
+    words = ["writes" if pause["mode"] == "writes" else "reads and writes"]
+    words += [f"by {pause['agent']}"] if pause["agent"] else []
+    words += [f"in {pause['scope']}"] if pause["scope"] else []
+    return " ".join([*words, f"until {local_time(pause['until']) if pause['until'] else 'resumed'}"])
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, header: bool = True) -> None:
     """The last column wraps; the others keep their width."""
     from rich.table import Table
@@ -117,6 +124,8 @@ def _summary(memory: Json) -> str:
         text = f"[{memory['state']}] {text}"
     if disputers := memory.get("disputed_by"):
         text += f" [disputed by {', '.join(map(short, disputers))}]"
+    if memory["reasoning"] and "score" in memory:
+        text += f"\nbecause: {preview(memory['reasoning'])}"
     if parts := memory.get("explain"):
         text += "\n" + ", ".join(f"{signal} {part:.2f}" for signal, part in parts.items() if abs(part) >= 0.005)
     return text

@@ -25,6 +25,7 @@ _RELATIONS = {
 @click.option("--min-score", type=options.SHARE, help="The lowest score to show. 0 shows weak matches too.")
 @click.option("--rerank/--no-rerank", default=None, help="Have a second, slower model reorder the best results.")
 @click.option("--fusion", type=click.Choice(["scores", "rrf"]), help="rrf is plain reciprocal rank fusion.")
+@click.option("--as-of", metavar="TIME", help="As the store stood then.")
 @click.option("--explain", is_flag=True, help="Show each signal's part in the score.")
 @click.option("--reinforce/--no-reinforce", default=True, help="Whether this counts as a use of the results.")
 @options.as_option

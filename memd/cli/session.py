@@ -23,10 +23,13 @@ def call_exactly(method: str, params: Json, as_agent: str | None = None) -> Json
     watcher.start()
     try:
         with Client(as_agent) as client:
-            return dict(client.call(method, **params))
+            result = dict(client.call(method, **params))
     finally:
         finished.set()
         watcher.join()
+    if kinds := result.get("redacted"):
+        click.echo(f"Secrets were taken out first: {', '.join(kinds)}.", err=True)
+    return result
 
 
 def show_progress(finished: threading.Event) -> None:

@@ -12,12 +12,15 @@ from memd.client.repeating import LOST_ANSWER, can_repeat
 from memd.errors import MemdError, Unavailable
 from memd.paths import Home
 from memd.records import (
+    Affected,
     Conflict,
     ConflictState,
     Context,
     Decision,
+    EventFilter,
     FailedItem,
     Filter,
+    History,
     Json,
     Link,
     Memory,
@@ -26,6 +29,7 @@ from memd.records import (
     Page,
     RecalledMemory,
     RecallOptions,
+    ReplayFilter,
     StoreResult,
 )
 from memd.rpc.connection import Connection
@@ -152,8 +156,53 @@ class Client:
     def links(self, id: str, *, depth: int = 1) -> list[Link]:
         return list(self.call("memory.links", id=id, depth=depth)["links"])
 
-    def get(self, id: str) -> Memory:
-        return cast(Memory, self.call("memory.get", id=id)["memory"])
+    def get(self, id: str, *, as_of: str | datetime | None = None, reveal: bool = False) -> Memory:
+        return cast(Memory, self.call("memory.get", id=id, as_of=as_of, reveal=reveal)["memory"])
+
+    def history(self, id: str) -> History:
+        return cast(History, self.call("memory.history", id=id))
+
+    def feedback(self, id: str, helpful: bool, note: str | None = None) -> Memory:
+        return cast(Memory, self.call("memory.feedback", id=id, helpful=helpful, note=note)["memory"])
+
+    def forget(
+        self,
+        ids: str | Iterable[str] | None = None,
+        *,
+        filter: Filter | None = None,
+        erase: bool = False,
+        dry_run: bool = False,
+        reason: str | None = None,
+    ) -> Affected:
+        listed = None if ids is None else _listed(ids)
+        result = self.call("memory.forget", ids=listed, filter=filter, erase=erase, dry_run=dry_run, reason=reason)
+        return cast(Affected, result)
+
+    def restore(self, ids: str | Iterable[str], *, version: int | None = None, reason: str | None = None) -> Affected:
+        return cast(Affected, self.call("memory.restore", ids=_listed(ids), version=version, reason=reason))
+
+    def decay(self, *, dry_run: bool = False, after_days: int = 0) -> Affected:
+        return cast(Affected, self.call("decay.run", dry_run=dry_run, after_days=after_days))
+
+    def events(self, **wanted: Unpack[EventFilter]) -> Iterator[Json]:
+        """Every event of the audit trail that matches, newest first."""
+        return self._all_pages("audit.list", "events", **wanted)
+
+    def replay(self, **wanted: Unpack[ReplayFilter]) -> list[Json]:
+        return list(self.call("memory.replay", **wanted)["steps"])
+
+    def pause(
+        self,
+        mode: Literal["writes", "all"] = "writes",
+        *,
+        seconds: float | None = None,
+        scope: str | None = None,
+        agent: str | None = None,
+    ) -> Json:
+        return cast(Json, self.call("daemon.pause", mode=mode, seconds=seconds, scope=scope, agent=agent))
+
+    def resume(self, *, scope: str | None = None, agent: str | None = None) -> Json:
+        return cast(Json, self.call("daemon.resume", scope=scope, agent=agent))
 
     def update(
         self,
@@ -170,11 +219,15 @@ class Client:
 
     def memories(self, filter: Filter | None = None) -> Iterator[Memory]:
         """Every memory that passes the filter, newest first, fetched a page at a time."""
-        page = self.list(filter, limit=200)
-        yield from page["memories"]
-        while page["cursor"]:
-            page = self.list(filter, limit=200, cursor=page["cursor"])
-            yield from page["memories"]
+        return self._all_pages("memory.list", "memories", filter=filter)
+
+    def _all_pages(self, method: str, field: str, **params: Any) -> Iterator[Any]:
+        cursor = None
+        while True:
+            page = self.call(method, limit=200, cursor=cursor, **params)
+            yield from page[field]
+            if not (cursor := page["cursor"]):
+                return
 
     def conflicts(
         self, *, scope: str | None = None, state: Literal[ConflictState, "all"] = "pending"
@@ -191,3 +244,7 @@ class Client:
     # Last, because from here on `list` in an annotation would mean this method.
     def list(self, filter: Filter | None = None, *, limit: int = 50, cursor: str | None = None) -> Page:
         return cast(Page, self.call("memory.list", filter=filter, limit=limit, cursor=cursor))
+
+
+def _listed(ids: str | Iterable[str]) -> list[str]:
+    return [ids] if isinstance(ids, str) else list(ids)

@@ -1,5 +1,6 @@
 """Wires the daemon together, and keeps Postgres and the model alive until it is told to stop."""
 
+import contextlib
 import logging
 import os
 import signal
@@ -10,14 +11,17 @@ import time
 from memd.config import Config
 from memd.errors import MemdError, Unavailable
 from memd.paths import Home
+from memd.postgres.programs import SUPERUSER
 from memd.postgres.server import Postgres
 from memd.rpc.dispatch import report_fault
 from memd.rpc.server import Server
+from memd.service import upkeep
 from memd.service.methods import METHODS
 from memd.service.model_keeper import ModelKeeper
 from memd.service.runtime import Caller, Runtime
 from memd.store import embedded
 from memd.store.database import Database
+from memd.store.scrubbing import finish_erasures
 from memd.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -46,6 +50,7 @@ class Supervisor:
             signal.signal(number, lambda *_: threading.Thread(target=self._ask_to_stop).start())
         self._server.start()
         threading.Thread(target=self._keep_model, name="model", daemon=True).start()
+        threading.Thread(target=self._keep_tidy, name="upkeep", daemon=True).start()
         try:
             self._keep_postgres()
         finally:
@@ -120,7 +125,11 @@ class Supervisor:
                 self._runtime.database.report("Waiting for Postgres to finish its recovery")
             time.sleep(0.01)
         embedded.set_up(self._home.postgres_sockets)
-        return Database(embedded.address(self._home.postgres_sockets))
+        admin_address = embedded.address(self._home.postgres_sockets, SUPERUSER)
+        # If it cannot be done now, as on a full disk, upkeep tries again.
+        with contextlib.suppress(Unavailable):
+            finish_erasures(admin_address)
+        return Database(embedded.address(self._home.postgres_sockets), admin_address)
 
     def _keep_model(self) -> None:
         resource = self._runtime.model
@@ -133,6 +142,19 @@ class Supervisor:
             except Exception as error:
                 if not self._stopping:
                     resource.fail(_reason("loading the model", error))
+
+    def _keep_tidy(self) -> None:
+        while not self._stopping:
+            # Waiting for a store that has failed would count as asking for another try.
+            if self._runtime.database.value is None:
+                time.sleep(0.5)
+                continue
+            try:
+                upkeep.tidy(self._runtime)
+            except Exception as error:
+                if not self._stopping:
+                    _reason("upkeep", error)
+            time.sleep(upkeep.INTERVAL_SECONDS)
 
 
 def _reason(doing: str, error: Exception) -> str:

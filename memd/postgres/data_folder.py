@@ -1,7 +1,6 @@
 """Creates the data folder, and makes an existing one safe to start from."""
 
 import contextlib
-import os
 import shutil
 import signal
 import subprocess
@@ -11,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from memd.errors import Unavailable
+from memd.paths import sync_folder
 from memd.postgres.programs import MAJOR_VERSION, SUPERUSER, environment, server_command
 
 _INITDB_OPTIONS = (
@@ -55,11 +55,7 @@ def _create(data: Path) -> None:
     if done.returncode != 0:
         raise Unavailable(f"Cannot create the database. {describe_exit(done.returncode, done.stderr)}")
     draft.rename(data)
-    parent = os.open(data.parent, os.O_RDONLY)
-    try:
-        os.fsync(parent)
-    finally:
-        os.close(parent)
+    sync_folder(data.parent)
 
 
 def describe_exit(status: int, output: str) -> str:

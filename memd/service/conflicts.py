@@ -5,12 +5,18 @@ from typing import get_args
 
 from memd.records import Decision, Json
 from memd.service import params
+from memd.service.audit import record_read
+from memd.service.pausing import closed_scopes
 from memd.service.runtime import Caller
 
 
 def list_conflicts(caller: Caller, given: params.ListConflicts) -> Json:
+    closed = closed_scopes(caller, [given.scope] if given.scope else None)
     with caller.queries() as queries:
-        return {"conflicts": queries.values("list_conflicts", scope=given.scope, state=given.state, limit=given.limit)}
+        found = queries.values("list_conflicts", scope=given.scope, closed=closed, state=given.state, limit=given.limit)
+        if found:
+            record_read(queries, "conflicts", (conflict[side] for conflict in found for side in ("old", "new")))
+    return {"conflicts": found}
 
 
 def resolve(caller: Caller, given: params.Resolve) -> Json:

@@ -1,12 +1,14 @@
 """Turns a caller's filter into the one that the SQL function `matching` takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from memd.errors import InvalidParams
-from memd.records import Json
+from memd.records import GLOBAL_SCOPE, Json
 from memd.service import params
+from memd.service.pausing import closed_scopes
 from memd.service.runtime import Caller
 
 _ANY_OF = ("scope", "kind", "agent", "task", "session", "subject", "state")
@@ -14,8 +16,8 @@ _ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 _OPERATORS = (*_ORDERINGS, "$in", "$ne")
 
 
-def compile_filter(caller: Caller, given: params.Filter | None) -> Json:
-    compiled: Json = {"state": ["active"]}
+def compile_filter(caller: Caller, given: params.Filter | None, states: Sequence[str] = ("active",)) -> Json:
+    compiled: Json = {"state": list(states)}
     for key, value in msgspec.to_builtins(given or params.Filter()).items():
         if key in _ANY_OF:
             if not value:
@@ -32,6 +34,17 @@ def compile_filter(caller: Caller, given: params.Filter | None) -> Json:
         elif value != []:
             compiled[key] = value
     return compiled
+
+
+def readable_filter(caller: Caller, given: params.Filter | None, scope: str | None = None) -> Json:
+    """The filter for a read, without the scopes that are paused. `scope` means that scope and the global one."""
+    wanted = compile_filter(caller, given)
+    if closed := closed_scopes(caller, [scope] if scope else wanted.get("scope")):
+        wanted["except_scope"] = closed
+    if scope:
+        scopes = (scope, GLOBAL_SCOPE)
+        wanted["scope"] = [each for each in scopes if each in wanted.get("scope", scopes)]
+    return wanted
 
 
 def _split_metadata(wanted: Json, path: list[str], comparisons: list[Json]) -> Json:

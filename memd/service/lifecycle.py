@@ -6,13 +6,14 @@ import threading
 
 from memd.errors import InvalidParams, Unavailable
 from memd.records import OWNER, Json
-from memd.service import model_choice, params
+from memd.service import model_choice, params, pausing
 from memd.service.runtime import UPKEEP, Caller, Runtime
 from memd.store.database import Database
 from memd.version import PROTOCOL, VERSION
 
 _PATIENCE_SECONDS = 0.7
 _NO_COUNTS = dict.fromkeys(("active", "superseded", "archived", "trashed", "conflicts"), 0)
+_NO_SUMMARY: Json = {"paused": False, "pauses": [], "suggestion": None, "counts": _NO_COUNTS}
 
 
 def hello(caller: Caller, given: params.Hello) -> Json:
@@ -39,8 +40,7 @@ def status(caller: Caller, _: params.Params) -> Json:
         "version": VERSION,
         "home": str(runtime.home.root),
         "model": model and model.embedder.recipe.name,
-        "paused": False,
-        **runtime.last_summaries.get(caller.agent, {"suggestion": None, "counts": _NO_COUNTS}),
+        **runtime.last_summaries.get(caller.agent, _NO_SUMMARY),
     }
 
 
@@ -48,6 +48,7 @@ def _summarise(runtime: Runtime, database: Database, agent: str) -> None:
     with contextlib.suppress(Unavailable), database.acting_as(agent) as queries, queries.transaction():
         queries.run("give_way")
         runtime.last_summaries[agent] = {
+            **pausing.describe_pauses(queries),
             "suggestion": model_choice.suggestion(runtime, queries),
             "counts": queries.value("counts"),
         }

@@ -5,10 +5,22 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 from memd.records import Json
-from memd.service import conflicts, lifecycle, links, model_choice, params, reading, writing
+from memd.service import (
+    audit,
+    conflicts,
+    forgetting,
+    history,
+    lifecycle,
+    links,
+    model_choice,
+    params,
+    pausing,
+    reading,
+    writing,
+)
 from memd.service.recall import answering, context
 from memd.service.runtime import Caller
-from memd.service.validation import parse
+from memd.service.validation import accept
 
 
 @dataclass
@@ -23,7 +35,9 @@ class Method:
         assert issubclass(self.shape, params.Params)
 
     def __call__(self, caller: Caller, raw: Json) -> Json:
-        return self.operation(caller, parse(raw, self.shape))
+        given, redacted = accept(caller.runtime.config, raw, self.shape)
+        result = self.operation(caller, given)
+        return result | {"redacted": redacted} if redacted else result
 
 
 METHODS = {
@@ -85,6 +99,50 @@ METHODS = {
     ),
     "memory.update": Method(
         writing.update, "Changes the fields given, as a new version. The others stay.", "`{memory}`"
+    ),
+    "memory.feedback": Method(
+        writing.feedback,
+        "Says whether a memory helped. That changes its confidence, and so its place in later recalls.",
+        "`{memory}`",
+    ),
+    "memory.history": Method(
+        history.history,
+        "A version is the whole memory, with the `action`, `actor` and `reason` that made it. The events are every "
+        "change and the latest 1,000 reads.",
+        "`{versions, events}`, oldest first",
+    ),
+    "memory.replay": Method(
+        audit.replay,
+        "What was recalled, stored and decided, in order. A step is an event, with its memories as they were then "
+        "in `shown`.",
+        "`{steps, more}`",
+    ),
+    "memory.forget": Method(
+        forgetting.forget,
+        "Moves memories to the trash. With `erase`, answers once their text is gone from disk.",
+        "`{count, ids}`",
+    ),
+    "memory.restore": Method(
+        history.restore,
+        "Brings memories back from the trash, the archive or supersession, or one back to an earlier version.",
+        "`{count, ids}`",
+    ),
+    "decay.run": Method(forgetting.decay, "Archives the memories that have faded or expired.", "`{count, ids}`"),
+    "audit.list": Method(
+        audit.list_events,
+        "Lists events, newest first.",
+        "`{events, cursor}`, each `{id, at, agent, action, memories}` and, where they apply, `query`, `reason`, "
+        "`scope`, `task`, `session` and `version`",
+    ),
+    "daemon.pause": Method(
+        pausing.pause,
+        "Refuses writes, or everything, with -32002. `paused` says whether any pause is in force.",
+        "`{paused, pauses}`, each `{mode, scope, agent, until}`",
+    ),
+    "daemon.resume": Method(
+        pausing.resume,
+        "Ends the pause with this scope and agent or, given neither, every pause. Owner only.",
+        "`{paused, pauses}`",
     ),
     "id.complete": Method(
         reading.complete_id,

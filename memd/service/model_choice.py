@@ -7,11 +7,11 @@ import msgspec
 import tomlkit
 
 from memd.config import load_config
-from memd.errors import InvalidParams, NotPermitted, Unavailable
+from memd.errors import InvalidParams, Unavailable
 from memd.models import files, registry
 from memd.models.calibration import calibrate
 from memd.models.embedder import load_embedder
-from memd.records import OWNER, Json
+from memd.records import Json
 from memd.service import params
 from memd.service.runtime import Caller, Runtime
 from memd.store.database import Queries
@@ -22,7 +22,7 @@ _UNREADABLE_COUNT_TO_SUGGEST = 3
 
 
 def list_models(caller: Caller, _: params.Params) -> Json:
-    _require_owner(caller)
+    caller.require_owner("list or change models")
     serving, coming = _serving_and_coming(caller.runtime)
     models = [
         {
@@ -37,7 +37,7 @@ def list_models(caller: Caller, _: params.Params) -> Json:
 
 
 def use(caller: Caller, given: params.UseModel) -> Json:
-    _require_owner(caller)
+    caller.require_owner("list or change models")
     runtime = caller.runtime
     name = registry.full_name(given.name, runtime.home.root)
     if "/" not in name:
@@ -68,11 +68,6 @@ def suggestion(runtime: Runtime, queries: Queries) -> str | None:
         f"This model cannot read {unreadable / len(texts):.0%} of the recent memories, so only their exact words "
         f"find them: run `memd model use {registry.MULTILINGUAL.alias}`."
     )
-
-
-def _require_owner(caller: Caller) -> None:
-    if caller.agent != OWNER:
-        raise NotPermitted("Only the owner can see or change the models, with `memd model`.")
 
 
 def _serving_and_coming(runtime: Runtime) -> tuple[str | None, str | None]:

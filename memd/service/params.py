@@ -5,13 +5,15 @@ from uuid import UUID
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from memd.records import ConflictState, Decision, Kind, State, Visibility
+from memd.records import Action, ConflictState, Decision, Kind, State, Visibility
 
 Name = Annotated[str, Meta(min_length=1, max_length=500)]
 Names = Name | Annotated[list[Name], Meta(min_length=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=1)]
 Version = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+Seconds = Annotated[float, Meta(ge=0.001, le=10**9)]
+Ids = Annotated[list[UUID], Meta(min_length=1)]
 Time = Annotated[str, Meta(title="time")]
 
 
@@ -46,6 +48,7 @@ class Fields(Params, kw_only=True):
     expires_at: Annotated[
         Time | UnsetType | None, doc("When it stops being recalled. A span such as `7d` counts forward.")
     ] = UNSET
+    sensitive: Annotated[str | UnsetType | None, doc("Text kept encrypted and never indexed. See `reveal`.")] = UNSET
 
 
 class Store(Fields, kw_only=True):
@@ -85,6 +88,8 @@ class Filter(Params, kw_only=True):
 
 class Get(Params, kw_only=True):
     id: Annotated[UUID, doc("The memory.")]
+    as_of: Annotated[Time | None, doc("Answer as the store stood then.")] = None
+    reveal: Annotated[bool, doc("Add the decrypted `sensitive` field.")] = False
 
 
 class List(Params, kw_only=True):
@@ -109,6 +114,9 @@ class RecallOptions(Params, kw_only=True):
     rerank: Annotated[bool | None, doc("Have a cross-encoder reorder the best results. The default is a setting.")] = (
         None
     )
+    as_of: Annotated[Time | None, doc("Answer as the store stood then. This reinforces nothing.")] = None
+    task: Annotated[Name | None, doc("The task that this is asked in, for the audit trail. It does not filter.")] = None
+    session: Annotated[Name | None, doc("Likewise, the conversation.")] = None
     reinforce: Annotated[bool, doc("Count this as a use of the memories returned.")] = True
     explain: Annotated[bool, doc("Add each signal's part in the score.")] = False
 
@@ -156,3 +164,61 @@ class Report(Params, kw_only=True):
 
 class UseModel(Params, kw_only=True):
     name: Annotated[Name, doc("A short name, a Hugging Face name, or a folder: a path that starts with /, ~ or a dot.")]
+
+
+class Feedback(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+    helpful: Annotated[bool, doc("Whether it helped.")]
+    note: Annotated[str | None, doc("Why, or why not.")] = None
+
+
+class History(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+
+
+class Forget(Params, kw_only=True):
+    ids: Annotated[Ids | None, doc("These memories.")] = None
+    filter: Annotated[Filter | None, doc("Or those that pass this filter, in every state unless it says.")] = None
+    erase: Annotated[bool, doc("Remove them from disk for good, instead of moving them to the trash.")] = False
+    dry_run: Annotated[bool, doc("Only say which.")] = False
+    reason: Annotated[str | None, doc("Why. An erasure does not keep it.")] = None
+
+
+class Restore(Params, kw_only=True):
+    ids: Annotated[Ids, doc("The memories.")]
+    version: Annotated[Version | None, doc("Make this version of one memory the current one again.")] = None
+    reason: Annotated[str | None, doc("Why.")] = None
+
+
+class Decay(Params, kw_only=True):
+    dry_run: Annotated[bool, doc("Only say which.")] = False
+    after_days: Annotated[int, Meta(ge=0, le=36500), doc("In a dry run, look this many days of use ahead.")] = 0
+
+
+class Timeframe(Params, kw_only=True):
+    agent: Annotated[Name | None, doc("Only what this agent did.")] = None
+    since: Annotated[Time | None, doc("From this time.")] = None
+    until: Annotated[Time | None, doc("To this time.")] = None
+
+
+class ListEvents(Timeframe, kw_only=True):
+    memory: Annotated[UUID | None, doc("Only events about this memory, even an erased one.")] = None
+    action: Annotated[Action | Annotated[list[Action], Meta(min_length=1)] | None, doc("Only these.")] = None
+    limit: Annotated[Count, doc("The size of a page.")] = 100
+    cursor: Annotated[str | None, doc("From the page before.")] = None
+
+
+class Replay(Timeframe, kw_only=True):
+    task: Annotated[Name | None, doc("This task.")] = None
+    session: Annotated[Name | None, doc("This conversation.")] = None
+    limit: Annotated[Count, doc("The most steps. `more` says whether there are later ones.")] = 1000
+
+
+class Resume(Params, kw_only=True):
+    scope: Annotated[Name | None, doc("Only this scope.")] = None
+    agent: Annotated[Name | None, doc("Only this agent.")] = None
+
+
+class Pause(Resume, kw_only=True):
+    mode: Annotated[Literal["writes", "all"], doc("`all` also stops agents from reading.")] = "writes"
+    seconds: Annotated[Seconds | None, doc("For this long. Without it, until resumed.")] = None

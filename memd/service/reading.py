@@ -6,14 +6,26 @@ from uuid import UUID
 from memd.errors import InvalidParams, NotFound
 from memd.records import Json
 from memd.service import params
-from memd.service.filters import compile_filter
+from memd.service.audit import record_read
+from memd.service.filters import readable_filter
+from memd.service.pausing import check_open, closed_scopes
 from memd.service.runtime import Caller
 from memd.store.database import Queries
 
 
 def get(caller: Caller, given: params.Get) -> Json:
+    as_of = caller.time("as_of", given.as_of) if given.as_of is not None else None
+    closed = closed_scopes(caller)
     with caller.queries() as queries:
-        return {"memory": fetch(queries, given.id)}
+        rows = queries.rows("get_standing", id=given.id, as_of=as_of)
+        if not rows:
+            fetch(queries, given.id)
+            raise NotFound(f"Memory {given.id} was not there at that time. See its versions with memory.history.")
+        memory, sealed = check_open(rows[0]["memory"], closed), rows[0]["sensitive"]
+        if given.reveal:
+            memory["sensitive"] = None if sealed is None else caller.runtime.cipher.decrypt(sealed)
+        record_read(queries, "get", [memory], **({"revealed": True} if given.reveal else {}))
+    return {"memory": memory}
 
 
 def fetch(queries: Queries, memory_id: UUID) -> Json:
@@ -24,14 +36,15 @@ def fetch(queries: Queries, memory_id: UUID) -> Json:
 
 
 def list_memories(caller: Caller, given: params.List) -> Json:
-    wanted = compile_filter(caller, given.filter)
+    wanted = readable_filter(caller, given.filter)
     created_at, position = _read_cursor(given.cursor) if given.cursor else (None, None)
     with caller.queries() as queries:
         rows = queries.rows(
             "list_memories", filter=wanted, created_at=created_at, position=position, limit=given.limit + 1
         )
         total = queries.value("count_memories", filter=wanted)
-    page = rows[: given.limit]
+        page = rows[: given.limit]
+        record_read(queries, "list", (row["memory"] for row in page))
     cursor = f"{page[-1]['created_at'].isoformat()}/{page[-1]['position']}" if len(rows) > len(page) else None
     return {"memories": [row["memory"] for row in page], "cursor": cursor, "total": total}
 

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from weakref import WeakValueDictionary
 
 from memd.config import Config
-from memd.errors import InvalidParams
+from memd.errors import InvalidParams, NotPermitted
 from memd.models import registry
 from memd.models.calibration import Calibration
 from memd.models.embedder import Embedder
@@ -16,6 +16,7 @@ from memd.models.files import Progress
 from memd.models.reranker import Reranker, load_reranker
 from memd.paths import Home
 from memd.records import OWNER, Json
+from memd.service.cipher import Cipher
 from memd.service.resource import Resource
 from memd.store.database import Database, Queries
 from memd.text.times import parse_time
@@ -55,6 +56,9 @@ class Runtime:
     _reranker: Reranker | None = None
     _reranker_lock: threading.Lock = field(default_factory=threading.Lock)
 
+    def __post_init__(self) -> None:
+        self.cipher = Cipher(self.home.keys)
+
     def reranker(self) -> Reranker:
         """Loaded at its first use. Raises Unavailable if it cannot be."""
         with self._reranker_lock:
@@ -84,6 +88,14 @@ class Caller:
 
     runtime: Runtime
     agent: str = OWNER
+
+    @property
+    def is_owner(self) -> bool:
+        return self.agent in (OWNER, UPKEEP)
+
+    def require_owner(self, action: str) -> None:
+        if not self.is_owner:
+            raise NotPermitted(f"Only the owner may {action}. Ask the user, or call without `hello`.")
 
     def queries(self) -> AbstractContextManager[Queries]:
         return self.runtime.database.get().acting_as(self.agent)

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
+from memd.config import Config
 from memd.errors import InvalidParams, LimitExceeded
 from memd.rpc.framing import MAX_ITEMS
 from memd.service.params import Params
+from memd.service.screening import screen
 
 P = TypeVar("P", bound=Params)
 
@@ -20,6 +22,13 @@ MAX_METADATA_BYTES = 256 << 10
 MAX_METADATA_DEPTH = 32
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _MUST_SAY_SOMETHING = ("content", "query", "queries")
+
+
+def accept(config: Config, raw: Any, shape: type[P]) -> tuple[P, list[str]]:
+    """The parameters without their secrets, and the kinds of those."""
+    given = parse(raw, shape)
+    clean, redacted = screen(config, raw)
+    return (parse(clean, shape) if redacted else given), redacted
 
 
 def parse(raw: Any, shape: type[P]) -> P:

@@ -4,17 +4,18 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
+from uuid import UUID
 
 import msgspec
 
-from memd.errors import InvalidParams, MemdError, Unavailable
+from memd.errors import InvalidParams, MemdError, Paused, Unavailable
 from memd.records import GLOBAL_SCOPE, Json
 from memd.service import params
 from memd.service.indexing import IndexedText, fingerprint, index_texts
 from memd.service.judging import judge, least_cosine
 from memd.service.reading import fetch
 from memd.service.runtime import Caller, Model
-from memd.service.validation import parse
+from memd.service.validation import accept
 from memd.store.database import Queries
 from memd.text.comparison import compare
 
@@ -34,6 +35,7 @@ class Draft:
 
     fields: Json
     dedup: bool
+    redacted: list[str]
 
     @property
     def scope(self) -> str:
@@ -57,7 +59,7 @@ def _again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
 
 @_again_if_model_changed
 def store(caller: Caller, given: params.Store) -> Json:
-    draft = _draft(caller, given)
+    draft = _draft(caller, given, [])
     model, (text,) = _prepare(caller, [draft])
     with caller.writing(draft.scope) as queries:
         return _write(queries, model, draft, text)
@@ -68,7 +70,7 @@ def store_many(caller: Caller, given: params.StoreMany) -> Json:
     drafts: dict[int, Draft] = {}
     for place, item in enumerate(given.items):
         try:
-            drafts[place] = _draft(caller, parse(item, params.Store))
+            drafts[place] = _draft(caller, *accept(caller.runtime.config, item, params.Store))
         except MemdError as error:
             results[place] = _failure(place, error, given.atomic)
     for group in _groups(drafts, len(given.items) if given.atomic else _GROUP_SIZE):
@@ -79,45 +81,64 @@ def store_many(caller: Caller, given: params.StoreMany) -> Json:
             if given.atomic or not any("memory" in result for result in results.values()):
                 raise
             results |= {place: _failure(place, error, atomic=False) for place in group}
+    if results and all(result.get("error", {}).get("code") == Paused.code for result in results.values()):
+        raise Paused(results[0]["error"]["message"])
     return {"results": [results[place] for place in range(len(given.items))]}
 
 
-@_again_if_model_changed
 def update(caller: Caller, given: params.Update) -> Json:
     fields = _fields(caller, given)
     if not fields:
         raise InvalidParams("Give at least one field to change, such as `content`.")
     if str(given.id) in fields.get("based_on", ()):
         raise InvalidParams("`based_on` must not name the memory itself.")
+    return {"memory": change(caller, given.id, fields, "update", given.reason, given.expected_version)}
+
+
+def feedback(caller: Caller, given: params.Feedback) -> Json:
+    with caller.queries() as queries:
+        return {"memory": queries.value("give_feedback", id=given.id, helpful=given.helpful, note=given.note)}
+
+
+@_again_if_model_changed
+def change(
+    caller: Caller, memory_id: UUID, fields: Json, action: str, reason: str | None, expected_version: int | None = None
+) -> Json:
     model = caller.model()
     text = index_texts(model, [fields["content"]])[0] if "content" in fields else None
     caller.count_day_of_use()
     with caller.queries() as queries:
-        scope = fetch(queries, given.id)["scope"]
+        scope = fetch(queries, memory_id)["scope"]
     with caller.writing(scope) as queries:
         changed = queries.value(
             "update_memory",
-            id=given.id,
+            id=memory_id,
             fields=fields,
             passages=text and text.passages,
             embeddings=text and text.embeddings,
             model=model.id,
             least_cosine=least_cosine(model),
-            expected_version=given.expected_version,
-            action="update",
-            reason=given.reason,
+            expected_version=expected_version,
+            action=action,
+            reason=reason,
         )
         if changed:
-            # A memory that was only reworded or moved keeps its age.
-            if "created_at" not in fields and compare(changed["before"], changed["content"]).relation != "same":
-                queries.run("note_statement", id=given.id)
+            # A memory that was only reworded or moved keeps its age, and one given a date has that.
+            is_dated = action == "update" and "created_at" in fields
+            if not is_dated and compare(changed["before"], changed["content"]).relation != "same":
+                queries.run("note_statement", id=memory_id)
             verdicts = judge(model, changed["content"], changed["subject"], changed["neighbours"])
             for verdict in verdicts:
                 # Both ids are in use, so an edit into a repeat is put to the user instead of merged.
                 if verdict["relation"] == "same":
                     verdict.update(relation="changed", reason="both say the same")
-            queries.run("apply_verdicts", id=given.id, verdicts=verdicts)
-        return {"memory": queries.value("get_memory", id=given.id)}
+            queries.run("apply_verdicts", id=memory_id, verdicts=verdicts)
+        return fetch(queries, memory_id)
+
+
+def as_bytea(data: bytes | None) -> str | None:
+    """The form in which bytes travel inside JSON to Postgres."""
+    return None if data is None else "\\x" + data.hex()
 
 
 def _fields(caller: Caller, given: params.Store | params.Update) -> Json:
@@ -130,13 +151,15 @@ def _fields(caller: Caller, given: params.Store | params.Update) -> Json:
         fields.pop("created_at", None)
     for name in {"tags", "based_on"} & fields.keys():
         fields[name] = list(dict.fromkeys(fields[name]))
+    if fields.get("sensitive") is not None:
+        fields["sensitive"] = as_bytea(caller.runtime.cipher.encrypt(fields["sensitive"]))
     if "content" in fields:
         fields["fingerprint"] = fingerprint(fields["content"])
     return fields
 
 
-def _draft(caller: Caller, given: params.Store) -> Draft:
-    return Draft(_fields(caller, given), given.dedup)
+def _draft(caller: Caller, given: params.Store, redacted: list[str]) -> Draft:
+    return Draft(_fields(caller, given), given.dedup, redacted)
 
 
 def _prepare(caller: Caller, drafts: list[Draft]) -> tuple[Model, list[IndexedText]]:
@@ -162,7 +185,7 @@ def _write(queries: Queries, model: Model, draft: Draft, text: IndexedText) -> J
     result = attempt(None)
     if "neighbours" in result:
         result = attempt(judge(model, draft.fields["content"], draft.fields.get("subject"), result["neighbours"]))
-    return result | {"redacted": []}
+    return result | {"redacted": draft.redacted}
 
 
 def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:

@@ -89,7 +89,9 @@ class Queries:
 
 
 class Database:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, admin_address: str) -> None:
+        # For the upkeep that the role of daily use may not do.
+        self.admin_address = admin_address
         self._pool = ConnectionPool(
             address,
             connection_class=_Connection,

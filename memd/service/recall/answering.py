@@ -1,8 +1,9 @@
 """The recall methods."""
 
-from memd.records import GLOBAL_SCOPE, Json
+from memd.records import Json
 from memd.service import params
-from memd.service.filters import compile_filter
+from memd.service.audit import read_event
+from memd.service.filters import readable_filter
 from memd.service.recall.finding import find
 from memd.service.recall.ranking import Ranked
 from memd.service.runtime import Caller
@@ -16,22 +17,17 @@ def recall_many(caller: Caller, given: params.RecallMany) -> Json:
     return {"results": [{"memories": _recall(caller, query, given)} for query in given.queries]}
 
 
-def searched(caller: Caller, options: params.RecallOptions) -> Json:
-    """The filter for everything that these options search."""
-    wanted = compile_filter(caller, options.filter)
-    if options.scope:
-        scopes = (options.scope, GLOBAL_SCOPE)
-        wanted["scope"] = [scope for scope in scopes if scope in wanted.get("scope", scopes)]
-    return wanted
-
-
 def _recall(caller: Caller, query: str, options: params.RecallOptions) -> list[Json]:
-    wanted = searched(caller, options)
+    wanted = readable_filter(caller, options.filter, options.scope)
+    if options.as_of is not None:
+        wanted["as_of"] = caller.time("as_of", options.as_of).isoformat()
     caller.count_day_of_use()
     chosen = find(caller, query, wanted, options)
+    ids = [ranked.candidate.id for ranked in chosen]
+    reinforced = ids if options.reinforce and options.as_of is None else []
+    asked = read_event("recall", query, scope=options.scope, task=options.task, session=options.session)
     with caller.queries() as queries:
-        ids = [ranked.candidate.id for ranked in chosen]
-        delivered = queries.values("deliver", ids=ids, wanted=wanted, reinforce=options.reinforce)
+        delivered = queries.values("deliver", ids=ids, wanted=wanted, reinforced=reinforced, asked=asked)
     # One may have been forgotten since the search.
     by_id = {memory["id"]: memory for memory in delivered}
     return [_result(by_id[each.candidate.id], each, options.explain) for each in chosen if each.candidate.id in by_id]

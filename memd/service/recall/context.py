@@ -6,7 +6,8 @@ from typing import get_args
 
 from memd.records import RECORD_KINDS, Json, Kind
 from memd.service import params
-from memd.service.recall.answering import searched
+from memd.service.audit import read_event
+from memd.service.filters import readable_filter
 from memd.service.recall.finding import find
 from memd.service.runtime import Caller
 from memd.text.prompt_block import Entry, Section, build_block
@@ -18,7 +19,7 @@ _LASTING = [kind for kind in get_args(Kind) if kind not in (*RECORD_KINDS, "scra
 
 def context(caller: Caller, given: params.Context) -> Json:
     options = params.RecallOptions(scope=given.scope, limit=_MOST_RECALLED)
-    wanted = searched(caller, options)
+    wanted = readable_filter(caller, None, given.scope)
     model = caller.model()
     caller.count_day_of_use()
     recalled = find(caller, given.query, wanted, options) if given.query else []
@@ -36,7 +37,7 @@ def context(caller: Caller, given: params.Context) -> Json:
                 "list_memories", filter=in_session, limit=_MOST_PER_SECTION, created_at=None, position=None
             )
         if given.query:
-            relevant = queries.values("deliver", ids=list(passages), wanted=wanted, reinforce=False)
+            relevant = queries.values("deliver", ids=list(passages), wanted=wanted, reinforced=[], asked=None)
         else:
             relevant = queries.values("most_important", filter=wanted | {"kind": _LASTING}, limit=_MOST_PER_SECTION)
         block = build_block(
@@ -49,7 +50,9 @@ def context(caller: Caller, given: params.Context) -> Json:
             model.embedder.encoder.count_tokens,
         )
         # Only what the query recalled was used. The rest would be included whatever was asked.
-        queries.run("deliver", ids=[id for id in block.ids if id in passages], wanted=wanted, reinforce=True)
+        used = [id for id in block.ids if id in passages]
+        asked = read_event("context", given.query, scope=given.scope, session=given.session)
+        queries.run("deliver", ids=block.ids, wanted=wanted, reinforced=used, asked=asked)
     return block._asdict()
 
 

@@ -57,7 +57,12 @@ class Search:
     def __init__(self, queries: Queries, model: Model, wanted: Json, keywords: str, vector: Floats | None) -> None:
         self._queries = queries
         self._filter = wanted
-        (searched,) = queries.rows("weigh_terms", scopes=wanted.get("scope"), terms=list(term_counts(keywords)))
+        (searched,) = queries.rows(
+            "weigh_terms",
+            scopes=wanted.get("scope"),
+            except_scopes=wanted.get("except_scope", []),
+            terms=list(term_counts(keywords)),
+        )
         # The postings cover live memories alone, so any other search must try the terms that they lack.
         self._is_live = wanted["state"] == ["active"] and "as_of" not in wanted
         held = [term for term in searched["terms"] if term["holders"] or not self._is_live]
@@ -106,7 +111,7 @@ class Search:
         return [Candidate(**row) for row in rows]
 
     def _best_chunks(self, wanted: Json, size: int) -> tuple[list[int], list[int]]:
-        if self._is_live and wanted.keys() <= {"scope", "state"}:
+        if self._is_live and wanted.keys() <= {"scope", "except_scope", "state"}:
             (found,) = self._queries.rows("search_live", size=size, **self._params)
         else:
             (found,) = self._queries.rows("search_filtered", filter=wanted, size=size, **self._params)

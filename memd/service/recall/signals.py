@@ -30,10 +30,10 @@ def own_signals(match: Match, question: Question) -> dict[str, float]:
         "time": 0.3 * fit * (question.asks_when and mentions_time(memory.text)),
         # A question matches a query well, and answers nothing.
         "question": -0.12 * fit * memory.text.rstrip().endswith(("?", "？")),
-        # These three only break near-ties.
+        # These two only break near-ties.
         "importance": 0.06 * fit * (memory.importance - 0.5),
         "strength": -0.03 * fit * (1 - memory.strength),
-        "confidence": -0.2 * fit * (1 - memory.confidence),
+        "confidence": -0.3 * fit * (1 - memory.confidence),
     }
 
 

@@ -193,3 +193,18 @@ CREATE TABLE memd.events (
 );
 CREATE INDEX ON memd.events (at);
 CREATE INDEX ON memd.events USING gin (memories);
+CREATE INDEX ON memd.events (task) WHERE task IS NOT NULL;
+CREATE INDEX ON memd.events (session) WHERE session IS NOT NULL;
+
+-- A null scope or agent means all of them, and a null end means until resumed.
+CREATE TABLE memd.pauses (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    owner text NOT NULL DEFAULT session_user,
+    mode text NOT NULL CHECK (mode IN ('writes', 'all')),
+    scope text,
+    agent text,
+    until timestamptz
+);
+
+-- Erasures whose rows are deleted but whose bytes may still be in the files. A daemon that starts finishes them.
+CREATE TABLE memd.unfinished_erasures (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);

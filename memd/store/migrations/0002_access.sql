@@ -50,8 +50,12 @@ CREATE POLICY own_or_about_visible ON memd.events FOR SELECT USING (
         AND cardinality(memories) = (SELECT count(*) FROM memd.memories m WHERE m.id = ANY (events.memories))
     )
 );
+-- The owner also brings in the events of imported memories.
 CREATE POLICY in_own_name ON memd.events FOR INSERT
-WITH CHECK (owner = session_user AND agent = memd.current_agent());
+WITH CHECK (owner = session_user AND (agent = memd.current_agent() OR memd.is_owner()));
+
+CREATE POLICY own_pauses ON memd.pauses USING (owner = session_user);
+CREATE POLICY owner_resumes ON memd.pauses AS RESTRICTIVE FOR DELETE USING (memd.is_owner());
 
 CREATE POLICY anyone_reads ON memd.users FOR SELECT USING (true);
 CREATE POLICY own_row ON memd.users USING (name = session_user);
@@ -62,7 +66,7 @@ DECLARE
 BEGIN
     FOREACH name IN ARRAY ARRAY[
         'users', 'audiences', 'shelves', 'memories', 'past_versions', 'usage', 'chunks', 'vectors', 'postings',
-        'restatements', 'conflicts', 'links', 'events'
+        'restatements', 'conflicts', 'links', 'events', 'pauses'
     ] LOOP
         EXECUTE format('ALTER TABLE memd.%I ENABLE ROW LEVEL SECURITY', name);
     END LOOP;
@@ -78,3 +82,4 @@ GRANT INSERT, UPDATE ON memd.users, memd.shelves, memd.memories, memd.usage, mem
 TO memd_member;
 GRANT INSERT, UPDATE, DELETE ON memd.models, memd.vectors, memd.postings, memd.links, memd.restatements
 TO memd_member;
+GRANT INSERT, DELETE ON memd.pauses TO memd_member;

@@ -2,6 +2,7 @@
 SELECT conflict_json(c)
 FROM conflict_states c
 WHERE (%(scope)s::text IS NULL OR scope = %(scope)s) AND (%(state)s = 'all' OR state = %(state)s)
+    AND scope <> ALL (%(closed)s::text[]) AND (new_memory).scope <> ALL (%(closed)s::text[])
 ORDER BY created_at DESC
 LIMIT %(limit)s;
 

@@ -22,6 +22,15 @@ SELECT apply_verdicts(m, %(verdicts)s) FROM memories m WHERE id = %(id)s;
 -- name: get_memory
 SELECT memory_json(m) FROM memories m WHERE id = %(id)s;
 
+-- name: get_standing
+SELECT memory_json(m, %(as_of)s) AS memory, sensitive FROM standing(%(as_of)s) m WHERE id = %(id)s;
+
+-- name: get_version
+SELECT memory_json(ROW(v.*)::memories) AS memory, sensitive FROM versions v WHERE id = %(id)s AND version = %(version)s;
+
+-- name: give_feedback
+SELECT give_feedback(%(id)s, %(helpful)s, %(note)s);
+
 -- name: list_memories
 SELECT memory_json(page) AS memory, page.created_at, page.position
 FROM (

@@ -1,6 +1,9 @@
 -- name: weigh_terms
 WITH searched AS (
-    SELECT ARRAY(SELECT id FROM shelves WHERE %(scopes)s::text[] IS NULL OR scope = ANY (%(scopes)s)) AS shelves
+    SELECT ARRAY(
+        SELECT id FROM shelves
+        WHERE (%(scopes)s::text[] IS NULL OR scope = ANY (%(scopes)s)) AND scope <> ALL (%(except_scopes)s::text[])
+    ) AS shelves
 )
 SELECT shelves, mean_length(shelves) AS mean_length,
     (SELECT coalesce(sum(chunk_count), 0)::bigint FROM shelves s WHERE s.id = ANY (searched.shelves)) AS size, (
@@ -48,4 +51,4 @@ SELECT turns_around(%(ids)s::uuid[], %(reach)s);
 SELECT id::text FROM corrections_of(%(ids)s::uuid[]);
 
 -- name: deliver
-SELECT deliver(%(ids)s::uuid[], %(wanted)s, %(reinforce)s);
+SELECT deliver(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s);

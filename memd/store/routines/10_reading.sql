@@ -51,6 +51,7 @@ $$;
 CREATE FUNCTION fits(m memories, f jsonb) RETURNS boolean LANGUAGE sql STABLE
 RETURN (NOT f ? 'ids' OR m.id = ANY (texts(f -> 'ids')::uuid[]))
     AND (NOT f ? 'scope' OR f -> 'scope' ? m.scope)
+    AND (NOT f ? 'except_scope' OR NOT f -> 'except_scope' ? m.scope)
     AND (NOT f ? 'state' OR f -> 'state' ? m.state)
     AND (NOT f ? 'kind' OR f -> 'kind' ? m.kind)
     AND (NOT f ? 'agent' OR f -> 'agent' ? m.agent)
@@ -143,7 +144,7 @@ BEGIN
         'task', m.task, 'session', m.session, 'subject', m.subject, 'based_on', m.based_on,
         'visibility', m.visibility, 'pinned', m.pinned, 'created_at', m.created_at, 'expires_at', m.expires_at,
         'agent', m.agent, 'version', m.version, 'state', m.state, 'updated_at', m.updated_at,
-        'recall_count', used.recall_count,
+        'has_sensitive', m.sensitive IS NOT NULL, 'recall_count', used.recall_count,
         'strength', round(strength(
             m.kind, m.importance, m.pinned, used.recall_count, days_used(m.owner) - used.last_used
         )::numeric, 4)

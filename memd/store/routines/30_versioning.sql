@@ -50,6 +50,10 @@ $$;
 
 CREATE FUNCTION begin_version() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+    -- A pause never keeps the owner from forgetting, or from taking that back.
+    IF NOT (is_owner() AND NEW.action IN ('forget', 'restore', 'archive', 'expire')) THEN
+        PERFORM refuse_if_paused(OLD.scope), refuse_if_paused(NEW.scope);
+    END IF;
     INSERT INTO past_versions SELECT (OLD).*;
     NEW.version := OLD.version + 1;
     NEW.text_version := CASE WHEN NEW.content = OLD.content THEN OLD.text_version ELSE NEW.version END;
@@ -87,10 +91,19 @@ BEGIN
         SELECT NEW.id, id, 'based_on' FROM memories WHERE id = ANY (NEW.based_on)
         ON CONFLICT DO NOTHING;
     END IF;
+    IF TG_OP = 'INSERT' AND current_setting('memd.importing', true) = 'on' THEN
+        NEW.updated_at := clock_timestamp();
+        NEW.action := 'import';
+        NEW.reason := NULL;
+    END IF;
     INSERT INTO events (at, agent, action, memories, shelf, detail, scope, task, session, note)
     VALUES (
         NEW.updated_at, current_agent(), NEW.action, ARRAY[NEW.id], NEW.shelf,
-        jsonb_build_object('version', NEW.version), NEW.scope, NEW.task, NEW.session, NEW.reason
+        jsonb_build_object('version', NEW.version) || CASE
+            WHEN NEW.action <> 'feedback' THEN '{}'
+            ELSE jsonb_build_object('helpful', NEW.confidence > OLD.confidence OR NEW.confidence = 1)
+        END,
+        NEW.scope, NEW.task, NEW.session, NEW.reason
     );
     RETURN NULL;
 END

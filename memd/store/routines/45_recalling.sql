@@ -52,17 +52,31 @@ BEGIN
 END
 $$;
 
--- Returns the chosen memories that still pass the filter.
-CREATE FUNCTION deliver(ids uuid[], f jsonb, reinforce boolean) RETURNS SETOF jsonb
+-- Returns the chosen memories that still pass the filter, and logs the read that `asked` describes.
+CREATE FUNCTION deliver(ids uuid[], f jsonb, reinforced uuid[], asked jsonb) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    remaining integer;
+    delivered jsonb[];
 BEGIN
-    IF reinforce THEN
-        -- The rows are locked in order, so that two recalls never wait for each other.
-        PERFORM FROM usage WHERE memory = ANY (ids) ORDER BY memory FOR UPDATE;
-        UPDATE usage SET recall_count = recall_count + 1,
-            last_used = (SELECT days_used(owner) FROM memories WHERE id = memory)
-        WHERE memory = ANY (ids);
+    -- In order, so that two recalls never wait for each other. An erasure waits here too, and then finds this event.
+    PERFORM FROM usage WHERE memory = ANY (ids) ORDER BY memory FOR UPDATE;
+    GET DIAGNOSTICS remaining = ROW_COUNT;
+    UPDATE usage SET recall_count = recall_count + 1,
+        last_used = (SELECT days_used(owner) FROM memories WHERE id = memory)
+    WHERE memory = ANY (reinforced);
+    delivered := ARRAY(
+        SELECT memory_json(m, instant(f -> 'as_of'))
+        FROM unnest(ids) WITH ORDINALITY chosen(id, place), if_matching(chosen.id, f) m
+        ORDER BY chosen.place
+    );
+    IF asked IS NOT NULL THEN
+        PERFORM record_event(
+            -- A query that found a memory which has just been erased goes with it.
+            CASE WHEN remaining < cardinality(ids) THEN asked - '{note,query_terms}'::text[] ELSE asked END,
+            ARRAY(SELECT (memory ->> 'id')::uuid FROM unnest(delivered) memory)
+        );
     END IF;
-    RETURN QUERY SELECT memory_json(m, instant(f -> 'as_of')) FROM unnest(ids) chosen, if_matching(chosen, f) m;
+    RETURN QUERY SELECT unnest(delivered);
 END
 $$;

@@ -167,12 +167,16 @@ BEGIN
         PERFORM refuse('03', 'One side of this conflict has changed since it was queued. List the conflicts again.');
     END IF;
 
-    -- The memory first, so that its chain is joined while this conflict is still part of it.
+    PERFORM refuse_if_paused(c.scope);
+    -- The memory first, so that its chain is joined while this conflict is still part of it. The rationale stays
+    -- out of its versions, because it may quote the other side, and must go if that side is erased.
     IF decided = 'update' THEN
-        UPDATE memories SET state = 'superseded', action = 'supersede', reason = why WHERE id = c.older;
+        UPDATE memories SET state = 'superseded', action = 'supersede', reason = 'Superseded by ' || c.newer
+        WHERE id = c.older;
         INSERT INTO links (source, target, kind) VALUES (c.newer, c.older, 'supersedes') ON CONFLICT DO NOTHING;
     ELSIF decided = 'reject' THEN
-        UPDATE memories SET state = 'trashed', action = 'reject', reason = why WHERE id = c.newer;
+        UPDATE memories SET state = 'trashed', action = 'reject', reason = 'Rejected in favour of ' || c.older
+        WHERE id = c.newer;
     END IF;
     UPDATE conflicts
     SET closed_at = clock_timestamp(), decision = decided, resolved_by = current_agent(), rationale = why

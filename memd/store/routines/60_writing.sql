@@ -114,6 +114,7 @@ DECLARE
 BEGIN
     PERFORM hold_model(model_id);
     PERFORM lock_scopes(ARRAY[m.scope]);
+    PERFORM refuse_if_paused(m.scope);
     PERFORM check_basis(fields);
     m.id := gen_random_uuid();
     m.owner := session_user;
@@ -181,6 +182,7 @@ BEGIN
         PERFORM refuse('06', 'Only the agent that stored a memory, or the owner, may change its visibility.');
     END IF;
     IF m IS NOT DISTINCT FROM before THEN
+        PERFORM refuse_if_paused(m.scope);
         RETURN '{}';
     END IF;
     m := save_version(m, made_by, why);
@@ -201,5 +203,22 @@ BEGIN
         'before', before.content, 'content', m.content, 'subject', m.subject,
         'neighbours', neighbours(m, passages, embeddings, model_id, least_cosine)
     );
+END
+$$;
+
+-- Helpful feedback also raises importance a little, or it could do nothing for a memory of full confidence.
+CREATE FUNCTION give_feedback(memory_id uuid, helpful boolean, note text) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    m memories := locked_memory(memory_id);
+BEGIN
+    IF helpful THEN
+        m.confidence := m.confidence + 0.4 * (1 - m.confidence);
+        m.importance := m.importance + 0.2 * (1 - m.importance);
+        PERFORM refresh(m);
+    ELSE
+        m.confidence := 0.6 * m.confidence;
+    END IF;
+    m := save_version(m, 'feedback', note);
+    RETURN memory_json(m);
 END
 $$;

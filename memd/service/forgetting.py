@@ -1,0 +1,76 @@
+"""The trash, erasure and fading."""
+
+from typing import get_args
+from uuid import UUID
+
+import msgspec
+
+from memd.errors import InvalidParams, NotFound
+from memd.records import Json, State
+from memd.service import params
+from memd.service.filters import compile_filter
+from memd.service.runtime import Caller
+from memd.store.database import Queries
+from memd.store.scrubbing import finish_erasures
+
+# Archived in one transaction, while the writers to their scopes wait.
+_ARCHIVE_STEP = 200
+_EVERYTHING = {"state": list(get_args(State)), "expired_too": True}
+
+
+def forget(caller: Caller, given: params.Forget) -> Json:
+    if (given.ids is None) == (given.filter is None):
+        raise InvalidParams("Give either `ids` or `filter`. Nothing was forgotten.")
+    if given.erase and (given.ids is None or len(given.ids) > 1):
+        caller.require_owner("erase more than one memory at a time")
+    wanted = _EVERYTHING | _selection(caller, given.filter) if given.filter else None
+    with caller.queries() as queries:
+        ids = queries.values("matching_ids", filter=wanted) if wanted else visible_ids(queries, given.ids or [])
+        if not caller.is_owner:
+            queries.run("refuse_paused_scopes", ids=ids)
+        if not given.erase:
+            in_trash = set(queries.values("matching_ids", filter={"ids": ids, "state": ["trashed"]}))
+            ids = [memory_id for memory_id in ids if memory_id not in in_trash]
+        if given.dry_run:
+            return {"count": len(ids), "ids": ids}
+        if given.erase:
+            ids = queries.values("delete_memories", ids=ids, receipt="erase")
+        else:
+            ids = queries.values("trash_memories", ids=ids, reason=given.reason)
+    if given.erase:
+        finish_erasures(caller.runtime.database.get().admin_address)
+    return {"count": len(ids), "ids": ids}
+
+
+def _selection(caller: Caller, given: params.Filter) -> Json:
+    """An empty part is usually a variable that came out empty, and would select more than was meant."""
+    parts = msgspec.to_builtins(given)
+    empty = [f"filter.{name}" for name, value in parts.items() if value in ([], {})] if parts else ["filter"]
+    if empty:
+        raise InvalidParams(f"`{empty[0]}` must not be empty. Nothing was forgotten.")
+    return compile_filter(caller, given, states=get_args(State))
+
+
+def visible_ids(queries: Queries, ids: list[UUID]) -> list[str]:
+    """All or nothing, so that a mistyped id is noticed."""
+    wanted = list(dict.fromkeys(map(str, ids)))
+    found = set(queries.values("matching_ids", filter=_EVERYTHING | {"ids": wanted}))
+    if missing := [memory_id for memory_id in wanted if memory_id not in found]:
+        raise NotFound(f"There is no memory {missing[0]}, so nothing was changed. Check the id with memory.list.")
+    return wanted
+
+
+def decay(caller: Caller, given: params.Decay) -> Json:
+    if given.after_days and not given.dry_run:
+        raise InvalidParams("`after_days` only goes with `dry_run`.")
+    ids = archive_due(caller, ["expire", "archive"], given)
+    return {"count": len(ids), "ids": ids}
+
+
+def archive_due(caller: Caller, reasons: list[str], given: params.Decay) -> list[str]:
+    with caller.queries() as queries:
+        due = queries.values("due_for_archive", days_ahead=given.after_days, reasons=reasons)
+        if given.dry_run:
+            return due
+        steps = (due[start : start + _ARCHIVE_STEP] for start in range(0, len(due), _ARCHIVE_STEP))
+        return [memory_id for step in steps for memory_id in queries.values("archive_if_due", ids=step)]

@@ -1,0 +1,40 @@
+"""Takes secrets out of a call before anything is stored, embedded or logged."""
+
+from typing import Any
+
+from memd.config import Config
+from memd.errors import InvalidParams
+from memd.text.secrets import is_secret_value, redact
+
+# Each item and record is screened by itself, and the other two are never stored.
+_NOT_SCREENED = ("items", "records", "path", "cursor")
+
+
+def screen(config: Config, raw: Any) -> tuple[Any, list[str]]:
+    """A JSON value without its secrets, and their kinds. `sensitive` is the place for them, so it is left alone."""
+    if config.secrets == "allow":
+        return raw, []
+    kinds: dict[str, None] = {}
+
+    def clean(value: Any, name: str, key: str = "") -> Any:
+        is_own_data = name.endswith("metadata")
+        if isinstance(value, list):
+            return [clean(member, name, key) for member in value]
+        if isinstance(value, dict) and is_own_data:
+            return {clean(inner, name): clean(member, name, inner) for inner, member in value.items()}
+        if isinstance(value, dict):
+            return {
+                inner: member if inner == "sensitive" or inner in _NOT_SCREENED else clean(member, inner)
+                for inner, member in value.items()
+            }
+        if not isinstance(value, str):
+            return value
+        text, found = redact(value)
+        if not found and key and is_secret_value(key, value):
+            text, found = "[redacted: credential]", ["credential"]
+        if found and config.secrets == "refuse":
+            raise InvalidParams(f"`{name}` holds a secret ({', '.join(found)}). Remove it, or put it in `sensitive`.")
+        kinds.update(dict.fromkeys(found))
+        return text
+
+    return clean(raw, ""), list(kinds)

@@ -1,0 +1,17 @@
+"""What the daemon does by itself, at its start and then every hour."""
+
+from memd.service import params
+from memd.service.forgetting import archive_due
+from memd.service.runtime import UPKEEP, Caller, Runtime
+from memd.store.scrubbing import finish_erasures
+
+INTERVAL_SECONDS = 3600
+
+
+def tidy(runtime: Runtime) -> None:
+    caller, config = Caller(runtime, UPKEEP), runtime.config
+    finish_erasures(runtime.database.get().admin_address)
+    archive_due(caller, ["expire", "archive"] if config.fading else ["expire"], params.Decay())
+    with caller.queries() as queries:
+        queries.run("delete_memories", ids=queries.values("old_trash", days=config.trash_days), receipt="purge")
+        queries.run("drop_old_reads", days=config.read_audit_days)

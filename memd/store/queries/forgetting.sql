@@ -1,0 +1,45 @@
+-- name: matching_ids
+SELECT id::text FROM matching(%(filter)s) ORDER BY created_at DESC, position DESC;
+
+-- name: trash_memories
+SELECT trash_memories(%(ids)s::uuid[], %(reason)s)::text;
+
+-- name: restore_memories
+SELECT restore_memories(%(ids)s::uuid[], %(reason)s)::text;
+
+-- name: delete_memories
+SELECT unnest(delete_memories(%(ids)s::uuid[], %(receipt)s))::text;
+
+-- name: refuse_paused_scopes
+SELECT refuse_if_paused(scope) FROM (SELECT DISTINCT scope FROM memories WHERE id = ANY (%(ids)s::uuid[])) scopes;
+
+-- name: due_for_archive
+SELECT id::text FROM memories m
+WHERE state = 'active' AND owner = session_user AND due_for(m, %(days_ahead)s) = ANY (%(reasons)s::text[])
+ORDER BY scope, position;
+
+-- name: archive_if_due
+SELECT archive_if_due(%(ids)s::uuid[])::text;
+
+-- name: old_trash
+SELECT id::text FROM memories WHERE state = 'trashed' AND updated_at < now() - make_interval(days => %(days)s);
+
+-- name: unfinished_erasures
+SELECT array_agg(id), pg_current_xact_id()::xid FROM unfinished_erasures HAVING count(*) > 0;
+
+-- name: count_older_snapshots
+SELECT count(*) FROM pg_stat_activity
+WHERE datname = current_database() AND pid <> pg_backend_pid()
+    AND greatest(age(backend_xmin), age(backend_xid)) > age(%(marker)s::xid);
+
+-- name: rewriting_commands
+SELECT format('VACUUM FULL %I.%I', schemaname, tablename) FROM pg_tables WHERE schemaname = 'memd';
+
+-- name: switch_log
+SELECT pg_switch_wal();
+
+-- name: checkpoint
+CHECKPOINT;
+
+-- name: finish_erasures
+DELETE FROM unfinished_erasures WHERE id = ANY (%(ids)s);

@@ -1,0 +1,14 @@
+-- name: list_pauses
+SELECT jsonb_build_object('mode', mode, 'scope', scope, 'agent', agent, 'until', until) FROM pauses_in_force ORDER BY id;
+
+-- name: scopes_closed_to_reading
+SELECT scope FROM pauses_on_caller WHERE mode = 'all';
+
+-- name: add_pause
+INSERT INTO pauses (mode, scope, agent, until)
+VALUES (%(mode)s, %(scope)s, %(agent)s, clock_timestamp() + make_interval(secs => %(seconds)s));
+
+-- name: drop_pauses
+-- Those that have run out, and those with this scope and agent or, with `everything`, all of them.
+DELETE FROM pauses
+WHERE until <= now() OR %(everything)s OR (scope, agent) IS NOT DISTINCT FROM (%(scope)s::text, %(agent)s::text);

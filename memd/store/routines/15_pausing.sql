@@ -1,0 +1,15 @@
+-- Pauses are checked where the writing happens, so they hold for every daemon on the database.
+
+CREATE VIEW pauses_in_force WITH (security_invoker) AS
+SELECT * FROM pauses WHERE until IS NULL OR until > clock_timestamp();
+
+CREATE VIEW pauses_on_caller WITH (security_invoker) AS
+SELECT * FROM pauses_in_force WHERE agent IS NULL OR agent = current_agent();
+
+CREATE FUNCTION refuse_if_paused(written_scope text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM pauses_on_caller WHERE scope IS NULL OR scope = written_scope) THEN
+        PERFORM refuse('02', 'memd is paused, so nothing was written. The user can end that with `memd resume`.');
+    END IF;
+END
+$$;

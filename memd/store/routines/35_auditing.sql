@@ -1,0 +1,38 @@
+-- The audit trail, beside the events that the triggers write for each version.
+
+-- Logs an event given as {action, is_read?, detail?, scope?, task?, session?, note?, query_terms?}.
+CREATE FUNCTION record_event(given jsonb, memory_ids uuid[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    e events := jsonb_populate_record(NULL::events, '{"is_read": false, "detail": {}}' || given);
+BEGIN
+    -- Whoever pauses writing does not expect what is asked meanwhile to be kept.
+    IF e.note IS NOT NULL AND EXISTS (
+        SELECT FROM pauses_on_caller p WHERE p.scope IS NULL OR e.scope IS NULL OR p.scope = e.scope
+    ) THEN
+        e.note := NULL;
+        e.query_terms := NULL;
+    END IF;
+    INSERT INTO events (agent, action, is_read, memories, detail, scope, task, session, note, query_terms)
+    VALUES (current_agent(), e.action, e.is_read, memory_ids, e.detail, e.scope, e.task, e.session, e.note, e.query_terms);
+END
+$$;
+
+-- Row-level security rules out the index on events.memories. This returns ids alone, and the caller's own
+-- rights then decide which of those events it sees.
+CREATE FUNCTION events_about(memory_id uuid) RETURNS bigint[]
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = memd_routines, memd, pg_temp
+RETURN ARRAY(SELECT id FROM events WHERE memories @> ARRAY[memory_id]);
+
+CREATE FUNCTION event_json(e events) RETURNS jsonb LANGUAGE sql STABLE
+RETURN e.detail
+    || jsonb_build_object('id', e.id, 'at', e.at, 'agent', e.agent, 'action', e.action, 'memories', e.memories)
+    || jsonb_strip_nulls(jsonb_build_object(
+        'scope', e.scope, 'task', e.task, 'session', e.session,
+        CASE WHEN e.is_read THEN 'query' ELSE 'reason' END, e.note
+    ));
+
+CREATE FUNCTION drop_old_reads(days integer) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = memd_routines, memd, pg_temp AS $$
+    DELETE FROM events
+    WHERE owner = session_user AND is_owner() AND is_read AND at < now() - make_interval(days => greatest(1, days))
+$$;

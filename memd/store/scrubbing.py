@@ -1,0 +1,28 @@
+"""Takes the bytes of erased rows out of Postgres's files. DELETE and VACUUM leave them in heap, indexes and log."""
+
+import threading
+import time
+
+import psycopg
+
+from memd.store.database import translated_errors
+from memd.store.sql import QUERIES
+
+_one_at_a_time = threading.Lock()
+
+
+def finish_erasures(admin_address: str) -> None:
+    with _one_at_a_time, translated_errors(), psycopg.connect(admin_address, autocommit=True) as admin:
+        unfinished = admin.execute(QUERIES["unfinished_erasures"]).fetchone()
+        if unfinished is None:
+            return
+        ids, marker = unfinished
+        # A rewrite keeps every row that an open snapshot can still see.
+        while admin.execute(QUERIES["count_older_snapshots"], {"marker": marker}).fetchone() != (0,):
+            time.sleep(0.02)
+        for (command,) in admin.execute(QUERIES["rewriting_commands"]).fetchall():
+            admin.execute(command)
+        # The checkpoint then removes the old tables' files, and every log segment before the new one.
+        admin.execute(QUERIES["switch_log"])
+        admin.execute(QUERIES["checkpoint"])
+        admin.execute(QUERIES["finish_erasures"], {"ids": ids})
