@@ -4,7 +4,10 @@ import hashlib
 import os
 import stat
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from memd.errors import Unavailable
 
@@ -24,6 +27,7 @@ class Home:
 
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         self.root = Path(root or os.environ.get("MEMD_HOME") or default_home()).expanduser().resolve()
+        self.backups = self.root / "backups"
         self.config = self.root / "config.toml"
         self.keys = self.root / "sensitive.key"
         self.lock = self.root / "memd.lock"
@@ -69,3 +73,21 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[BinaryIO]:
+    """A private file that is written beside its place, and takes that place only if all goes well."""
+    draft = path.with_name(f".memd-{os.urandom(6).hex()}.partial")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        raise Unavailable(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -250,7 +250,7 @@ VALUES = st.recursive(
     max_leaves=6,
 )
 # These change how the daemon or the connection answers from then on.
-DISRUPTIVE = {"daemon.stop", "daemon.pause"}
+DISRUPTIVE = {"daemon.stop", "daemon.pause", "memory.export", "backup.create", "backup.restore"}
 
 
 @st.composite

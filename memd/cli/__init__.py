@@ -16,6 +16,7 @@ _TOPICS = {
     "History": ("auditing", ("history", "audit", "replay")),
     "Forgetting": ("forgetting", ("forget", "restore", "decay")),
     "Pausing": ("pausing", ("pause", "resume")),
+    "Moving data": ("transfer", ("export", "import", "backup", "restore-backup")),
     "Models": ("models", ("model",)),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
 }

@@ -11,6 +11,7 @@ _HARMLESS_TWICE = frozenset(
         "memory.context",
         "memory.get",
         "memory.history",
+        "memory.import",
         "memory.links",
         "memory.replay",
         "audit.list",

@@ -124,7 +124,7 @@ class Supervisor:
             if time.monotonic() - started > 1:
                 self._runtime.database.report("Waiting for Postgres to finish its recovery")
             time.sleep(0.01)
-        embedded.set_up(self._home.postgres_sockets)
+        embedded.set_up(self._home)
         admin_address = embedded.address(self._home.postgres_sockets, SUPERUSER)
         # If it cannot be done now, as on a full disk, upkeep tries again.
         with contextlib.suppress(Unavailable):

@@ -20,6 +20,7 @@ from memd.service import (
 )
 from memd.service.recall import answering, context
 from memd.service.runtime import Caller
+from memd.service.transfer import backups, exporting, importing
 from memd.service.validation import accept
 
 
@@ -164,6 +165,28 @@ METHODS = {
         conflicts.report,
         "Counts conflicts by state, by decision and by the agent that decided.",
         "`{pending, resolved, obsolete, by_decision, by_agent}`",
+    ),
+    "memory.export": Method(
+        exporting.export,
+        "Writes memories to a file from one snapshot, with `progress` in `status`. For the owner only.",
+        "`{path, format, count, has_sensitive}`",
+    ),
+    "memory.import": Method(
+        importing.import_records,
+        "Adds the records that the store does not have, all or none. For the owner only. `added` counts them by "
+        "type. `known` counts the memories left alone, and `newer` names those whose record is newer. `lacks_key` "
+        "says that a `sensitive` field needs another home's key.",
+        "`{added, known, newer, redacted, lacks_key}`",
+    ),
+    "backup.create": Method(
+        backups.back_up,
+        "Dumps the whole store, without the key to `sensitive` fields. For the owner only.",
+        "`{path, memories, has_sensitive}`",
+    ),
+    "backup.restore": Method(
+        backups.restore,
+        "Backs the store up, and replaces it with a backup. Connections stay open. For the owner only.",
+        "`{safety_backup, memories, has_sensitive}`",
     ),
     "model.list": Method(
         model_choice.list_models,

@@ -1,14 +1,16 @@
 """Sets up memd's database on its own Postgres, and says how to reach it."""
 
+from datetime import date
 from pathlib import Path
 
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from memd.paths import POSTGRES_PORT
+from memd.paths import POSTGRES_PORT, Home, make_private_folder
 from memd.postgres.programs import SUPERUSER
+from memd.store import backups
 from memd.store.database import CONNECTION_OPTIONS, translated_errors
-from memd.store.schema import migrate
+from memd.store.schema import MIGRATIONS, applied_migrations, migrate
 from memd.store.sql import QUERIES
 
 
@@ -16,11 +18,18 @@ def address(sockets: Path, user: str = "memd", database: str = "memd") -> str:
     return make_conninfo(host=str(sockets), port=POSTGRES_PORT, user=user, dbname=database, **CONNECTION_OPTIONS)
 
 
-def set_up(sockets: Path) -> None:
+def set_up(home: Home) -> None:
+    sockets = home.postgres_sockets
+    admin_address = address(sockets, SUPERUSER)
     with translated_errors():
         with psycopg.connect(address(sockets, SUPERUSER, "postgres"), autocommit=True) as server:
             if not server.execute(QUERIES["find_database"]).fetchone():
                 server.execute(QUERIES["create_database"])
-        with psycopg.connect(address(sockets, SUPERUSER), autocommit=True) as admin:
+        backups.clear_up(admin_address)
+        with psycopg.connect(admin_address, autocommit=True) as admin:
+            if 0 < applied_migrations(admin) < len(MIGRATIONS):
+                make_private_folder(home.backups)
+                # One name a day, because a migration that fails is tried again and again.
+                backups.dump(admin_address, home.backups / f"before-schema-{len(MIGRATIONS)}-{date.today()}.dump")
             migrate(admin)
             admin.execute(QUERIES["create_login"])

@@ -31,10 +31,19 @@ def migrate(connection: psycopg.Connection[Any]) -> None:
         connection.execute(QUERIES["set_schema_state"], {"migrations": len(MIGRATIONS), "routines": _ROUTINES_DIGEST})
 
 
-def _state(connection: psycopg.Connection[Any]) -> tuple[int, str]:
+def applied_migrations(connection: psycopg.Connection[Any]) -> int:
+    return _recorded_state(connection)[0]
+
+
+def _recorded_state(connection: psycopg.Connection[Any]) -> tuple[int, str]:
     if connection.execute(QUERIES["has_schema"]).fetchone() != (True,):
         return 0, ""
     ((applied, digest),) = connection.execute(QUERIES["schema_state"]).fetchall()
+    return applied, digest
+
+
+def _state(connection: psycopg.Connection[Any]) -> tuple[int, str]:
+    applied, digest = _recorded_state(connection)
     if applied > len(MIGRATIONS):
         raise Unavailable(
             f"This store has schema {applied}, from a newer memd; this one knows {len(MIGRATIONS)}. "

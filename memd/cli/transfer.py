@@ -1,0 +1,140 @@
+"""Commands that move memories out of the store and into it."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memd.cli import options, output
+from memd.cli.output import counted, say, short
+from memd.cli.session import call
+from memd.client.blocking import Client
+from memd.paths import Home
+from memd.records import Json
+from memd.transfer.importing import import_file
+
+_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
+_NEW_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_MOST_IDS_SHOWN = 10
+_force_option = click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+
+
+@click.command()
+@click.argument("file", type=_NEW_FILE)
+@click.option("--format", type=click.Choice(["jsonl", "markdown", "csv"]), help="Instead of going by FILE's extension.")
+@click.option("--scope", multiple=True, help="In this scope.")
+@options.filter_options
+@click.option("--reveal", is_flag=True, help="Write sensitive fields decrypted. For jsonl only.")
+@_force_option
+@options.json_option
+def export(file: Path, format: str | None, reveal: bool, force: bool, as_json: bool, **rest: Any) -> None:
+    """Write memories to a JSON Lines, Markdown or CSV file.
+
+    Without options, this writes every memory, in every scope and state. JSON Lines also holds their history, and
+    can be imported.
+    """
+    path = _destination(file, force)
+    format = format or _FORMATS.get(file.suffix.lower())
+    if format is None:
+        raise click.UsageError("End the file's name in .jsonl, .md or .csv, or give --format.")
+    result = call("memory.export", path=path, format=format, filter=options.take_filter(rest), reveal=reveal)
+    if as_json:
+        return output.print_json(result)
+    say(f"Exported {counted(result['count'])} to {result['path']}.")
+    if result["has_sensitive"] and format != "jsonl":
+        say("Sensitive fields are left out.")
+    elif result["has_sensitive"]:
+        say("Sensitive fields are in it as plain text." if reveal else _key_is_apart())
+    return None
+
+
+@click.command("import")
+@click.argument("file", type=_EXISTING_FILE)
+@options.json_option
+def import_memories(file: Path, as_json: bool) -> None:
+    """Add the memories of a JSON Lines export.
+
+    Memories that the store already has are left alone, so this is safe to repeat.
+    """
+    call("daemon.ready")
+    bar = output.progress_bar()
+    bar.disable = not sys.stderr.isatty()
+    with Client() as client, bar:
+        row = bar.add_task("Checking", total=None)
+        result = import_file(
+            client,
+            file,
+            progress=lambda task, done, total: bar.update(row, description=task, completed=done, total=total or None),
+        )
+    if as_json:
+        output.print_json(result)
+    else:
+        _print_import(result)
+
+
+@click.command()
+@click.argument("file", type=_NEW_FILE, required=False)
+@_force_option
+@options.json_option
+def backup(file: Path | None, force: bool, as_json: bool) -> None:
+    """Back the whole store up.
+
+    Without FILE, the backup goes to a dated file in the home's backups folder.
+    """
+    result = call("backup.create", path=_destination(file, force) if file else None)
+    if as_json:
+        return output.print_json(result)
+    say(f"Backed up {counted(result['memories'])} to {result['path']}.")
+    if result["has_sensitive"]:
+        say(_key_is_apart())
+    return None
+
+
+@click.command("restore-backup")
+@click.argument("file", type=_EXISTING_FILE)
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@options.json_option
+def restore_backup(file: Path, yes: bool, as_json: bool) -> None:
+    """Replace the whole store with a backup.
+
+    The store is first backed up as it is, so this can be undone.
+    """
+    if not yes:
+        click.confirm(f"Replace everything in {Home().root} with this backup?", abort=True, err=True)
+    result = call("backup.restore", path=str(file.absolute()))
+    if as_json:
+        return output.print_json(result)
+    say(f"Restored {counted(result['memories'])}. The store as it was is in {result['safety_backup']}.")
+    if result["has_sensitive"]:
+        say(f"A backup holds no key. If this one is from another home: {_how_to_add_key()}")
+    return None
+
+
+def _destination(file: Path, force: bool) -> str:
+    if str(file) == "-":
+        raise click.UsageError("The daemon writes the file, so it cannot go to standard output. Name a file.")
+    if file.exists() and not force:
+        raise click.ClickException(f"{file} exists. Add --force to replace it.")
+    return str(file.absolute())
+
+
+def _key_is_apart() -> str:
+    return f"Sensitive fields are encrypted, and their key is not in the file. Keep a copy of {Home().keys}."
+
+
+def _how_to_add_key() -> str:
+    return f"add the lines of that home's sensitive.key to {Home().keys}."
+
+
+def _print_import(result: Json) -> None:
+    known = f" {result['known']:,} already here." if result["known"] else ""
+    say(f"Imported {counted(result['added']['memory'])}.{known}")
+    if newer := result["newer"]:
+        ids = ", ".join(map(short, newer[:_MOST_IDS_SHOWN])) + (", …" if len(newer) > _MOST_IDS_SHOWN else "")
+        say(f"The file has a newer version of {counted(len(newer))}, which the store did not take: {ids}")
+    if result["redacted"]:
+        say(f"Secrets were redacted: {', '.join(result['redacted'])}.")
+    if result["lacks_key"]:
+        say(f"Some sensitive fields were encrypted in another home. To read them, {_how_to_add_key()}")

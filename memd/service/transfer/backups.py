@@ -1,0 +1,73 @@
+"""Backs the whole store up, and replaces it with a backup while the daemon goes on."""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from memd.errors import Unavailable
+from memd.paths import make_private_folder
+from memd.records import Json
+from memd.service.runtime import Caller, Runtime
+from memd.service.transfer import params
+from memd.service.transfer.files import file_to_read, file_to_write
+from memd.store import backups
+
+_one_at_a_time = threading.Lock()
+
+
+def back_up(caller: Caller, given: params.Backup) -> Json:
+    caller.require_owner("take a backup")
+    runtime = caller.runtime
+    with _one_at_a_time, runtime.reporting("Backing up"):
+        path = _dated_file(runtime, "memd") if given.path is None else file_to_write(runtime.home, given.path)
+        backups.dump(runtime.database.get().admin_address, path)
+        return {"path": str(path)} | _record(caller, "backup")
+
+
+def restore(caller: Caller, given: params.RestoreBackup) -> Json:
+    caller.require_owner("restore a backup")
+    runtime = caller.runtime
+    path = file_to_read(given.path)
+    # A model that is still loading would go on to register itself in the wrong database.
+    with contextlib.suppress(Unavailable):
+        caller.model()
+    with _one_at_a_time, runtime.reporting("Restoring the backup"):
+        address = runtime.database.get().admin_address
+        safety_backup = _dated_file(runtime, "before-restore")
+        with contextlib.ExitStack() as waiting, backups.staged(address, path):
+            # Calls go on waiting until the staging has been cleared up, which lets their connections in again.
+            waiting.enter_context(_calls_waiting(runtime))
+            backups.swap_in_staged(address, safety_backup)
+        return {"safety_backup": str(safety_backup)} | _record(caller, "restore_backup")
+
+
+@contextlib.contextmanager
+def _calls_waiting(runtime: Runtime) -> Iterator[None]:
+    database = runtime.database.get()
+    runtime.database.withdraw("Restoring the backup")
+    # The backup may have been made with another model.
+    runtime.model.withdraw("Loading the model")
+    try:
+        yield
+    finally:
+        runtime.counted_day = None
+        # Had Postgres been restarted meanwhile, there would be a new one.
+        if runtime.database.value is None:
+            runtime.database.provide(database)
+        runtime.model.wanted.set()
+
+
+def _dated_file(runtime: Runtime, label: str) -> Path:
+    make_private_folder(runtime.home.backups)
+    stem = f"{label}-{datetime.now(runtime.config.zone):%Y-%m-%d-%H%M%S}"
+    paths = (runtime.home.backups / f"{stem}{f'-{n}' if n > 1 else ''}.dump" for n in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _record(caller: Caller, action: str) -> Json:
+    with caller.queries() as queries:
+        queries.run("record_event", event={"action": action}, memories=[])
+        return queries.rows("backup_summary")[0]

@@ -1,0 +1,72 @@
+"""Writes memories to a file, from one snapshot."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import get_args
+from uuid import UUID
+
+from msgspec import UNSET
+
+from memd.errors import InvalidParams
+from memd.paths import written_whole
+from memd.records import Json, State
+from memd.service.filters import compile_filter
+from memd.service.runtime import Caller
+from memd.service.transfer import params
+from memd.service.transfer.files import file_to_write
+from memd.service.transfer.formats import WRITERS
+from memd.store.database import Queries
+
+# In this order, a record comes after everything that it refers to.
+_SECTIONS = ("export_memories", "export_versions", "export_events", "export_conflicts", "export_links")
+_TASK = "Exporting memories"
+
+
+def export(caller: Caller, given: params.Export) -> Json:
+    caller.require_owner("export")
+    path = file_to_write(caller.runtime.home, given.path)
+    is_lossless = given.format == "jsonl"
+    if given.reveal and not is_lossless:
+        raise InvalidParams("`reveal` is for the `jsonl` format. The others never hold `sensitive` fields.")
+    wanted = compile_filter(caller, given.filter) | {"expired_too": True}
+    if given.filter is None or given.filter.state is UNSET:
+        wanted["state"] = list(get_args(State))
+    counts: Counter[str] = Counter()
+
+    def records(queries: Queries, ids: list[UUID]) -> Iterator[Json]:
+        for section in _SECTIONS if is_lossless else _SECTIONS[:1]:
+            for record in _stream(queries, section, ids):
+                counts[record["type"]] += 1
+                if ciphertext := record.pop("sensitive_encrypted", None):
+                    counts["sensitive"] += 1
+                    record |= _sensitive_field(caller, ciphertext, given.reveal) if is_lossless else {}
+                progress(_TASK, counts["memory"], len(ids))
+                yield record
+
+    # The event is committed before the file gets its name, so no export goes unrecorded.
+    with (
+        caller.runtime.reporting(_TASK) as progress,
+        written_whole(path) as file,
+        caller.queries() as queries,
+        queries.transaction(),
+    ):
+        queries.run("hold_snapshot")
+        ids = queries.values("ids_to_export", filter=wanted)
+        file.writelines(text.encode() for text in WRITERS[given.format](records(queries, ids)))
+        file.flush()
+        detail = {"format": given.format, "revealed": given.reveal}
+        queries.run("record_event", event={"action": "export", "detail": detail}, memories=ids)
+    return {"path": str(path), "format": given.format, "count": len(ids), "has_sensitive": counts["sensitive"] > 0}
+
+
+def _stream(queries: Queries, section: str, ids: list[UUID]) -> Iterator[Json]:
+    queries.run(section, ids=ids)
+    while records := queries.values("fetch_exported"):
+        yield from records
+    queries.run("close_exported")
+
+
+def _sensitive_field(caller: Caller, ciphertext: str, reveal: bool) -> Json:
+    if reveal:
+        return {"sensitive": caller.runtime.cipher.decrypt(bytes.fromhex(ciphertext))}
+    return {"sensitive_encrypted": ciphertext}

@@ -1,0 +1,80 @@
+"""Adds the records of an export that the store does not have."""
+
+from memd.errors import MemdError
+from memd.records import GLOBAL_SCOPE, Json
+from memd.service.indexing import IndexedText, index_texts
+from memd.service.runtime import Caller, Model
+from memd.service.transfer import params
+from memd.service.transfer.checking import Record, check_record
+
+# A memory's id and a `text_version`.
+TextKey = tuple[str, int]
+
+
+def import_records(caller: Caller, given: params.Import) -> Json:
+    caller.require_owner("import")
+    records = []
+    for place, raw in enumerate(given.records):
+        try:
+            records.append(check_record(caller, raw))
+        except MemdError as error:
+            raise type(error)(f"`records[{place}]`: {error.message}") from None
+    result: Json = {
+        "added": dict.fromkeys(params.RECORD_SHAPES, 0),
+        "known": 0,
+        "newer": [],
+        "redacted": sorted({kind for record in records for kind in record.redacted}),
+        "lacks_key": any(record.lacks_key for record in records),
+    }
+    if records and not given.dry_run:
+        _write(caller, records, result)
+    return result
+
+
+def _write(caller: Caller, records: list[Record], result: Json) -> None:
+    model = caller.model()
+    caller.count_day_of_use()
+    versions = [record.fields for record in records if record.has_text]
+    texts = _index_new_texts(caller, model, versions)
+    scopes = [fields.get("scope", GLOBAL_SCOPE) for fields in versions]
+    with caller.writing(min(scopes, default=GLOBAL_SCOPE)) as queries:
+        scopes += queries.values("scopes_of_imported", ids=_memories_named(records))
+        queries.run("lock_scopes", model=model.id, scopes=scopes)
+        queries.run("begin_importing")
+        for record in records:
+            text = texts.get(_text_key(record.fields)) if record.has_text else None
+            if queries.value(
+                f"import_{record.type}",
+                record=record.fields,
+                passages=text and text.passages,
+                embeddings=text and text.embeddings,
+                model=model.id,
+            ):
+                result["added"][record.type] += 1
+            elif record.type == "memory":
+                result["known"] += 1
+                if queries.value("is_older_than_record", record=record.fields):
+                    result["newer"].append(record.fields["id"])
+
+
+def _index_new_texts(caller: Caller, model: Model, versions: list[Json]) -> dict[TextKey, IndexedText]:
+    """Leaves out what the store has indexed, so that repeating an import costs little."""
+    # Of several versions with one key, the first is the one that gets indexed.
+    contents = {_text_key(fields): fields["content"] for fields in reversed(versions)}
+    with caller.queries() as queries:
+        keys = queries.run(
+            "unindexed_texts", ids=[key[0] for key in contents], text_versions=[key[1] for key in contents]
+        ).fetchall()
+    return dict(zip(keys, index_texts(model, [contents[key] for key in keys]), strict=True)) if keys else {}
+
+
+def _text_key(fields: Json) -> TextKey:
+    return fields["id"], fields["text_version"]
+
+
+def _memories_named(records: list[Record]) -> list[str]:
+    ids = []
+    for record in records:
+        ids += record.fields.get("memories", [])
+        ids += [record.fields[name] for name in ("id", "older", "newer", "source", "target") if name in record.fields]
+    return ids
