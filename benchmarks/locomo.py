@@ -35,6 +35,10 @@ class Answer:
         return len(self.question.evidence.intersection(turns)) / len(self.question.evidence)
 
 
+def dated(turn: Turn) -> MemoryFields:
+    return {"created_at": turn.time}
+
+
 def as_episode(turn: Turn) -> MemoryFields:
     return {"kind": "episode", "session": turn.session, "subject": turn.speaker, "created_at": turn.time}
 
@@ -93,7 +97,7 @@ def holds_answer(answer: str, texts: list[str]) -> bool:
 
 
 def report_summaries(client: Client, conversations: list[Conversation]) -> None:
-    store(client, {f"summaries {each.name}": each.summaries for each in conversations})
+    store(client, {f"summaries {each.name}": each.summaries for each in conversations}, dated)
     answers, _ = ask(client, conversations, {"limit": 5}, "summaries ")
     hits = mean(holds_answer(each.question.answer, [memory["content"] for memory in each.found]) for each in answers)
     shuffler = random.Random(0)

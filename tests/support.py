@@ -95,11 +95,11 @@ class Store:
         pids = {process.pid for process in processes}
         return [process for process in processes if process.ppid() not in pids]
 
-    def files_holding(self, text):
+    def files_holding(self, trace):
         found = []
         for path in self.root.rglob("*"):
             with contextlib.suppress(FileNotFoundError):
-                if path.is_file() and text.encode() in path.read_bytes():
+                if path.is_file() and trace in path.read_bytes():
                     found.append(str(path.relative_to(self.root)))
         return found
 

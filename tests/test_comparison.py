@@ -217,3 +217,9 @@ TEXTS = st.text() | st.lists(st.sampled_from(KNOWN_WORDS) | st.sampled_from(COMM
 def test_any_text_gets_a_verdict_and_equals_itself(start: str, one: str, other: str) -> None:
     assert compare(f"{start} {one}", f"{start} {other}").relation in ("same", "changed", "distinct")
     assert compare(one, one).relation == "same"
+
+
+def test_several_sentences_conflict_only_if_they_share_most_words():
+    note = "The worker retries failed jobs. It waits 30 seconds between tries."
+    assert compare(note, note.replace("30", "60")).relation == "changed"
+    assert compare(note, "The worker is not done yet. Now it also sends mail instead of jobs.").relation == "distinct"

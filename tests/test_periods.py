@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from memd.text.periods import asks_when, mentions_time, named_periods
+from memd.text.periods import named_periods
 
 ZONE = ZoneInfo("Europe/Berlin")
 NOW = datetime(2024, 6, 13, 15, 30, tzinfo=ZONE)  # a Thursday
@@ -50,22 +50,11 @@ NO_PERIOD = (
 def test_names_a_period(query: str, first_day: str, days: int) -> None:
     start = datetime.fromisoformat(first_day).replace(tzinfo=ZONE)
     assert named_periods(query, NOW) == [(start, start + timedelta(days=days))]
-    assert mentions_time(query)
 
 
 @pytest.mark.parametrize("query", NO_PERIOD.split("|"))
 def test_names_no_period(query: str) -> None:
     assert named_periods(query, NOW) == []
-
-
-def test_asks_when() -> None:
-    assert all(map(asks_when, ["When did we ship?", "what year was it", "how long ago", "什么时候上线", "哪天发布"]))
-    assert not any(map(asks_when, ["retry when the upload fails", "what time zone", "任何时候都要验签"]))
-
-
-def test_mentions_time() -> None:
-    assert all(map(mentions_time, ["at 14:30", "by 5pm", "Friday's release", "two years ago"]))
-    assert not any(map(mentions_time, ["it may fail", "port 2023", "localhost:8080"]))
 
 
 WORDS = [word for queries, _, _ in CASES for word in queries.replace("|", " ").split()]

@@ -8,6 +8,7 @@ import click
 from memd.cli import options, output
 from memd.cli.output import counted, say
 from memd.cli.session import call, full_id
+from memd.paths import Home
 from memd.records import Json, State
 from memd.rpc.framing import MAX_ITEMS
 
@@ -85,6 +86,8 @@ def forget(
         say(f"{counted(result['count'])} would be {'erased' if erase else 'moved to the trash'}.")
     elif erase:
         say(f"Erased {counted(result['count'])}.")
+        if any((backups := Home().backups).glob("*")):
+            say(f"The backups in {backups} may still hold the text. Delete them if it must be gone.")
     else:
         undo = " ".join(map(output.short, result["ids"])) if result["count"] <= 5 else "ID..."
         say(f"Moved {counted(result['count'])} to the trash. Undo with: memd restore {undo}")

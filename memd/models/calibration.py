@@ -4,6 +4,7 @@ Unrelated texts have a cosine near 0 with MiniLM and near 0.7 with E5, and an En
 gives nearly one vector to all Chinese.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ _PROBES = (
 )
 # A vocabulary with fewer entries than this in a script only spells it out.
 _ENTRIES_TO_READ_A_SCRIPT = 1000
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 # Between the cosines of related and unrelated texts. E5, whose range is narrow, has 0.06.
 _LEAST_GAP = 0.01
 
@@ -56,7 +58,7 @@ class Calibration:
 
     def readable_share(self, text: str) -> float:
         """How much of a text is in scripts that the model reads."""
-        if text.isascii():
+        if text.isascii() or not any(map(str.isalpha, _NOT_ASCII.findall(text))):
             return float("LATIN" in self.scripts)
         weights: Counter[bool] = Counter()
         for letter in filter(str.isalpha, text[:2000]):

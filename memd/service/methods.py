@@ -52,7 +52,7 @@ METHODS = {
         "Answers at once, also while the daemon starts. `state` is `starting`, `ready` or `degraded`. `problem` "
         "says why it is degraded, and `progress` is the work under way, as `{task, done, total}`. "
         "`suggestion` is null, or a sentence of advice.",
-        "`{state, problem, progress, pid, version, home, model, suggestion, paused, "
+        "`{state, problem, progress, pid, version, home, model, suggestion, paused, pauses, "
         "counts: {active, superseded, archived, trashed, conflicts}}`",
     ),
     "daemon.ready": Method(

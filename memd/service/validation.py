@@ -52,7 +52,7 @@ def _check_object(raw: dict[str, Any], prefix: str) -> None:
         if asks_too_many or (isinstance(value, list) and len(value) > MAX_ITEMS):
             raise LimitExceeded(f"`{name}` is over the limit of 1,000 items a call. Use several calls.")
         # Each item is checked by itself, so that a bad one fails alone.
-        if key != "items":
+        if key not in ("items", "records"):
             _check_value(value, name, depth=1)
         if key == "metadata" and len(json.dumps(value, ensure_ascii=False).encode()) > MAX_METADATA_BYTES:
             raise LimitExceeded(f"`{name}` is over 256 KiB. Put long text in `content`.")

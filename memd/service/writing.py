@@ -42,7 +42,7 @@ class Draft:
         return str(self.fields.get("scope", GLOBAL_SCOPE))
 
 
-def _again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
+def again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
     """A switch of model can end between a write's embedding and its transaction, which then writes nothing."""
 
     @functools.wraps(write)
@@ -57,7 +57,7 @@ def _again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
     return repeating
 
 
-@_again_if_model_changed
+@again_if_model_changed
 def store(caller: Caller, given: params.Store) -> Json:
     draft = _draft(caller, given, [])
     model, (text,) = _prepare(caller, [draft])
@@ -100,7 +100,7 @@ def feedback(caller: Caller, given: params.Feedback) -> Json:
         return {"memory": queries.value("give_feedback", id=given.id, helpful=given.helpful, note=given.note)}
 
 
-@_again_if_model_changed
+@again_if_model_changed
 def change(
     caller: Caller, memory_id: UUID, fields: Json, action: str, reason: str | None, expected_version: int | None = None
 ) -> Json:
@@ -194,7 +194,7 @@ def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:
         yield {place: drafts[place] for place in places[start : start + size]}
 
 
-@_again_if_model_changed
+@again_if_model_changed
 def _write_group(caller: Caller, group: dict[int, Draft], atomic: bool) -> dict[int, Json]:
     model, texts = _prepare(caller, list(group.values()))
     results = {}

@@ -290,30 +290,3 @@ def named_periods(query: str, now: datetime) -> list[Period]:
                 periods.append(period)
                 previous = match, resolve
     return list(dict.fromkeys(periods))
-
-
-_ASKS_WHEN = _compile(
-    r"\bwhen(?:['’]s| (?:did|do|does|is|was|were|are|will|has|have|had|should|can|would))\b|\bwhen ?(?:\?|$)"
-    r"|\b(?:what|which) (?:year|month|week|day|date|time(?! ?zone| complexity| limit))\b(?! (?:format|library|picker))"
-    r"|\bhow (?:long|many \w+) ago\b|什么时候|什么时间|啥时候|(?<!任)何时|哪一?[天年]|哪个月|几月|几点(?![建意要])"
-    r"|星期几|周几|多久[以之]?前"
-)
-_OTHER_TIME = _compile(
-    rf"\b(?:{_WEEKDAY}|(?:[01]?\d|2[0-3]):[0-5]\d|\d\d? ?[ap]m|noon|midnight"
-    r"|(?:minute|hour|day|week|month|year)s? ago)\b"
-    r"|(?:周|星期)[一二三四五六日]|[上下]午|\d点"
-)
-
-
-def asks_when(query: str) -> bool:
-    """Whether the query asks for a time or a date."""
-    return bool(_ASKS_WHEN.search(" ".join(query.split())))
-
-
-def mentions_time(text: str) -> bool:
-    """Whether the text places something in time, by a date, weekday, clock time or relative phrase."""
-    if _OTHER_TIME.search(text):
-        return True
-    return bool(_HINT.search(text)) and any(
-        _stands_alone(match) for pattern, _ in _PATTERNS for match in pattern.finditer(text)
-    )

@@ -6,12 +6,12 @@ from memd.records import Json
 from memd.service import params
 from memd.service.recall import ranking
 from memd.service.recall.pool import Pool
-from memd.service.recall.question import Question, read_question
+from memd.service.recall.question import Question
 from memd.service.recall.ranking import Ranked
 from memd.service.recall.relevance import DEFAULT_FLOOR, relevance
 from memd.service.recall.reranking import rerank
 from memd.service.recall.search import Search
-from memd.service.recall.signals import REACH
+from memd.service.recall.signals import REACH, own_signals
 from memd.service.runtime import Caller
 
 _VECTOR_WEIGHT = 0.55
@@ -22,7 +22,7 @@ _TURNS_TO_WIDEN = 15
 def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions) -> list[Ranked]:
     config, model = caller.runtime.config, caller.model()
     now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
-    question = read_question(query, caller.local(now))
+    question = Question(query, caller.local(now))
     weight = _VECTOR_WEIGHT if options.vector_weight is None else options.vector_weight
     # To an English model, all Chinese means nearly the same. Then only the terms can be trusted.
     readable = model.calibration.readable_share(query) if weight > 0 else 0
@@ -51,10 +51,9 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
 
 
 def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> None:
-    if not any(match.candidate.is_turn for match in pool.matches.values()):
-        return
-    best = [ranked.candidate.id for ranked in ranking.by_signals(pool, question) if ranked.candidate.is_turn]
-    runs = search.turns_around(best[:_TURNS_TO_WIDEN], REACH)
+    found = [match for match in pool.matches.values() if match.candidate.is_turn]
+    found.sort(key=lambda match: -sum(own_signals(match, question).values()))
+    runs = search.turns_around([match.candidate.id for match in found[:_TURNS_TO_WIDEN]], REACH)
     for turns in runs:
         pool.link(turns)
     pool.add(search.describe(memories={turn for turns in runs for turn in turns} - pool.matches.keys()))

@@ -33,7 +33,7 @@ class Pool:
         self._vector_weight = vector_weight
         self._readable = readable
         # BM25 has no scale of its own, so it is measured against the best.
-        self.best_bm25 = max((sum(each.term_scores or ()) for each in first), default=0) or 1
+        self._best_bm25 = max((sum(each.term_scores or ()) for each in first), default=0) or 1
         self.matches: dict[str, Match] = {}
         self._before: dict[str, str] = {}
         self._after: dict[str, str] = {}
@@ -45,20 +45,31 @@ class Pool:
             if candidate.id not in self.matches or match.fit > self.matches[candidate.id].fit:
                 self.matches[candidate.id] = match
 
+    def keywords_across(self, matches: list[Match]) -> float:
+        """The keyword score of these together, with each term counted at its best."""
+        scores = [match.candidate.term_scores for match in matches if match.candidate.term_scores]
+        return min(1.5, sum(max(each) for each in zip(*scores, strict=True)) / self._best_bm25)
+
     def link(self, turns: list[str]) -> None:
         """Record that these turns follow each other."""
         for earlier, later in pairwise(turns):
             self._after[earlier], self._before[later] = later, earlier
 
-    def turn(self, match: Match, offset: int) -> Match | None:
-        """The turn so many after this one, or before it, if it is in the pool."""
-        found: str | None = match.candidate.id
-        for _ in range(abs(offset)):
-            found = (self._after if offset > 0 else self._before).get(found or "")
-        return self.matches.get(found or "")
+    def before(self, match: Match) -> Match | None:
+        return self.matches.get(self._before.get(match.candidate.id, ""))
+
+    def around(self, match: Match, reach: int) -> list[Match]:
+        """This turn, and those in the pool that are within reach of it."""
+        found = [match]
+        for step in (self._before, self._after):
+            turn = match.candidate.id
+            for _ in range(reach):
+                if (turn := step.get(turn, "")) in self.matches:
+                    found.append(self.matches[turn])
+        return found
 
     def _match(self, candidate: Candidate) -> Match:
-        keywords = min(1.0, sum(candidate.term_scores or ()) / self.best_bm25)
+        keywords = min(1.0, sum(candidate.term_scores or ()) / self._best_bm25)
         closeness = surprise = readable = 0.0
         if candidate.cosine is not None:
             closeness = max(0.0, self._calibration.closeness(candidate.cosine))

@@ -1,21 +1,24 @@
 """What a query says beyond its words."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
-from memd.text.periods import Period, asks_when, named_periods
+from memd.text.periods import named_periods
 from memd.text.terms import terms
 
 _MOST_PERIODS = 3
 
 
-@dataclass(frozen=True)
 class Question:
-    text: str
-    terms: frozenset[str]
-    periods: list[Period]
-    asks_when: bool
+    def __init__(self, query: str, now: datetime) -> None:
+        self.periods = named_periods(query, now)[:_MOST_PERIODS]
+        self._terms = set(terms(query))
+        self._named: dict[str, float] = {}
 
-
-def read_question(query: str, now: datetime) -> Question:
-    return Question(query, frozenset(terms(query)), named_periods(query, now)[:_MOST_PERIODS], asks_when(query))
+    def names(self, subject: str | None) -> float:
+        """How much of a subject's name is in the query."""
+        if subject is None:
+            return 0
+        if subject not in self._named:
+            parts = set(terms(subject))
+            self._named[subject] = len(parts & self._terms) / max(1, len(parts))
+        return self._named[subject]

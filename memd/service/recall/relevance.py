@@ -9,9 +9,6 @@ from memd.service.recall.signals import nearness
 
 # Scores below this are noise, unless the caller says otherwise.
 DEFAULT_FLOOR = 0.25
-# Evidence of 1 just lifts the best result to that floor. By meaning alone, that takes this many standard
-# deviations above chance.
-_ENOUGH_SURPRISE = 3.7
 # In a store of three memories every term is common. Rarity is judged as if there were this many more.
 _IMAGINED_PASSAGES = 50
 
@@ -20,7 +17,9 @@ def relevance(matches: list[Match], question: Question, statistics: TermStatisti
     """From 0 to 1: the score of the best result."""
     rarities = [_rarity(holders, statistics) for holders in statistics.holders]
     asked = sum(rarities) + statistics.absent
-    evidence = max(_evidence(match, question, rarities, asked) for match in matches)
+    # The more is stored, the closer the best chance match comes.
+    enough = min(3.8, 2.5 + 0.25 * math.log(max(1, statistics.passages)))
+    evidence = max(_evidence(match, question, rarities, asked, enough) for match in matches)
     return 1 / (1 + (1 / DEFAULT_FLOOR - 1) * math.exp(4 * (1 - evidence)))
 
 
@@ -30,12 +29,13 @@ def _rarity(holders: int, statistics: TermStatistics) -> float:
     return math.log1p(size / (max(1, holders) + 0.5)) / math.log1p(size / 1.5)
 
 
-def _evidence(match: Match, question: Question, rarities: list[float], asked: float) -> float:
+def _evidence(match: Match, question: Question, rarities: list[float], asked: float, enough_surprise: float) -> float:
+    """1 is just enough to lift the best result to the floor."""
     memory = match.candidate
     found = sum(rarity for rarity, score in zip(rarities, memory.term_scores or (), strict=False) if score)
     share, beyond_one = found / (asked or 1), max(0, found - 1)
     # One word in common is often chance. It has to count for more where the model cannot be asked.
-    with_meaning = match.surprise / _ENOUGH_SURPRISE + 2.3 * max(0, share - 0.2) + 0.35 * beyond_one
+    with_meaning = match.surprise / enough_surprise + 2.3 * max(0, share - 0.2) + 0.35 * beyond_one
     by_terms_alone = 5 * share + 0.4 * beyond_one
     evidence = match.readable * with_meaning + (1 - match.readable) * by_terms_alone
     return evidence + 0.8 * (nearness(memory.created_at, question.periods) == 1)

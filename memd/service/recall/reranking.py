@@ -18,7 +18,7 @@ def rerank(reranker: Reranker, query: str, ranking: list[Ranked], pool: Pool) ->
     head = ranking[:_DEPTH]
     passages = []
     for ranked in head:
-        before = pool.turn(ranked.match, -1)
+        before = pool.before(ranked.match)
         passages.append(f"{before.candidate.text} {ranked.candidate.text}" if before else ranked.candidate.text)
     for ranked, logit in zip(head, reranker.logits(query, passages), strict=True):
         # Its logits run from about -11 to 11, and tell most around the middle.

@@ -20,7 +20,6 @@ class Candidate:
     """One passage of a memory."""
 
     id: str
-    chunk: int
     position: int
     shelf: int
     kind: str

@@ -8,8 +8,7 @@ from datetime import datetime
 
 from memd.service.recall.pool import Match, Pool
 from memd.service.recall.question import Question
-from memd.text.periods import Period, mentions_time
-from memd.text.terms import terms
+from memd.text.periods import Period
 
 # How many turns to each side count as a turn's neighbours.
 REACH = 2
@@ -25,9 +24,7 @@ def own_signals(match: Match, question: Question) -> dict[str, float]:
         "keywords": (1 - match.vector_weight) * match.keywords,
         "meaning": match.vector_weight * match.meaning,
         "period": 0.45 * nearness(memory.created_at, question.periods),
-        "subject": 0.2 * _share_named(memory.subject, question),
-        # "When?" is answered by a memory that mentions a time.
-        "time": 0.3 * fit * (question.asks_when and mentions_time(memory.text)),
+        "subject": 0.2 * question.names(memory.subject),
         # A question matches a query well, and answers nothing.
         "question": -0.12 * fit * memory.text.rstrip().endswith(("?", "？")),
         # These two only break near-ties.
@@ -40,14 +37,11 @@ def own_signals(match: Match, question: Question) -> dict[str, float]:
 def conversation_signals(match: Match, pool: Pool, best_in_session: float) -> dict[str, float]:
     """A turn is read with those around it. They add only what the turn lacks by itself, so that being part of a
     conversation is no advantage over a memory that stands alone."""
-    around = [turn for offset in range(-REACH, REACH + 1) if (turn := pool.turn(match, offset))]
-    scores = [turn.candidate.term_scores for turn in around if turn.candidate.term_scores]
-    together = min(1.5, sum(map(max, zip(*scores, strict=True))) / pool.best_bm25)
-    before = pool.turn(match, -1)
+    before = pool.before(match)
     asked = before.fit if before and any(mark in before.candidate.text for mark in "?？") else 0
     substance = min(1, math.log1p(match.candidate.length) / math.log1p(_FULL_TURN))
     return {
-        "neighbours": 0.22 * max(0, together - match.keywords),
+        "neighbours": 0.22 * max(0, pool.keywords_across(pool.around(match, REACH)) - match.keywords),
         "reply": 0.2 * asked,
         "session": 0.42 * (best_in_session - match.fit),
         "brevity": -0.4 * best_in_session * (1 - substance),
@@ -65,8 +59,3 @@ def nearness(moment: datetime, periods: list[Period]) -> float:
         return 1
 
     return max(map(to, periods), default=0)
-
-
-def _share_named(subject: str | None, question: Question) -> float:
-    names = set(terms(subject)) if subject else None
-    return len(names & question.terms) / len(names) if names else 0

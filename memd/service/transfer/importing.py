@@ -6,6 +6,7 @@ from memd.service.indexing import IndexedText, index_texts
 from memd.service.runtime import Caller, Model
 from memd.service.transfer import params
 from memd.service.transfer.checking import Record, check_record
+from memd.service.writing import again_if_model_changed
 
 # A memory's id and a `text_version`.
 TextKey = tuple[str, int]
@@ -31,6 +32,7 @@ def import_records(caller: Caller, given: params.Import) -> Json:
     return result
 
 
+@again_if_model_changed
 def _write(caller: Caller, records: list[Record], result: Json) -> None:
     model = caller.model()
     caller.count_day_of_use()

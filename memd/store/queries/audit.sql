@@ -23,8 +23,9 @@ FROM versions v WHERE id = %(id)s
 ORDER BY version;
 
 -- name: events_of
--- Every change, and the latest reads.
+-- Every change, and the latest reads. An event about a great many memories names only this one.
 SELECT event_json(e)
+    || CASE WHEN cardinality(memories) > 100 THEN jsonb_build_object('memories', ARRAY[%(id)s]) ELSE '{}' END
 FROM events e
 WHERE id IN (
     (SELECT id FROM events WHERE id = ANY (events_about(%(id)s)) AND NOT is_read)

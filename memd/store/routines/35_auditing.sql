@@ -6,10 +6,12 @@ DECLARE
     e events := jsonb_populate_record(NULL::events, '{"is_read": false, "detail": {}}' || given);
 BEGIN
     -- Whoever pauses writing does not expect what is asked meanwhile to be kept.
-    IF e.note IS NOT NULL AND EXISTS (
+    IF e.is_read AND EXISTS (
         SELECT FROM pauses_on_caller p WHERE p.scope IS NULL OR e.scope IS NULL OR p.scope = e.scope
     ) THEN
         e.note := NULL;
+        e.task := NULL;
+        e.session := NULL;
         e.query_terms := NULL;
     END IF;
     INSERT INTO events (agent, action, is_read, memories, detail, scope, task, session, note, query_terms)

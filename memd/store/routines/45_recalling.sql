@@ -5,14 +5,14 @@ CREATE FUNCTION describe_chunks(
     chunk_ids bigint[], memory_ids uuid[], f jsonb, model_id smallint, query halfvec, query_terms bigint[],
     weights float8[], mean_length float8
 ) RETURNS TABLE (
-    id text, chunk bigint, "position" bigint, shelf bigint, kind text, session text, subject text,
+    id text, "position" bigint, shelf bigint, kind text, session text, subject text,
     created_at timestamptz, importance float8, confidence float8, strength float8, start integer, text text,
     length integer, cosine float8, term_scores float8[], disputed_by text[]
 ) LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-    SELECT m.id::text, c.id, m.position, m.shelf, m.kind, m.session, m.subject, m.created_at, m.importance,
+    SELECT m.id::text, m.position, m.shelf, m.kind, m.session, m.subject, m.created_at, m.importance,
         m.confidence,
         (
             SELECT strength(m.kind, m.importance, m.pinned, u.recall_count, owner.days_used - u.last_used)

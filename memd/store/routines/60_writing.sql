@@ -177,12 +177,15 @@ BEGIN
     END IF;
     PERFORM check_basis(fields);
     m := jsonb_populate_record(before, fields);
+    -- Before a new shelf is made, whose scope would reach the write-ahead log.
+    IF made_by = 'update' THEN
+        PERFORM refuse_if_paused(before.scope), refuse_if_paused(m.scope);
+    END IF;
     IF m.visibility <> before.visibility
         AND NOT (m.owner = session_user AND (m.agent = current_agent() OR is_owner())) THEN
         PERFORM refuse('06', 'Only the agent that stored a memory, or the owner, may change its visibility.');
     END IF;
     IF m IS NOT DISTINCT FROM before THEN
-        PERFORM refuse_if_paused(m.scope);
         RETURN '{}';
     END IF;
     m := save_version(m, made_by, why);

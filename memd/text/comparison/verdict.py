@@ -1,11 +1,14 @@
 """The order in which the rules are asked."""
 
+import re
 from typing import Literal, NamedTuple
 
 from memd.text.comparison.claims import in_active_voice, read_claim
 from memd.text.comparison.corrections import find_correction
 from memd.text.comparison.paraphrases import is_paraphrase
 from memd.text.comparison.words import CONTENT, Word, read_words, split
+
+_NEXT_SENTENCE = re.compile(r"[.!?]\s+[A-Z\[]|[。！？]\w")
 
 
 class Verdict(NamedTuple):
@@ -26,7 +29,7 @@ def _compare_words(old: str, new: str) -> Verdict:
     if old_tokens == new_tokens:
         return Verdict("same", "the words are the same")
     old_words, new_words = read_words(old_tokens), read_words(new_tokens)
-    if _are_unrelated(old_words, new_words):
+    if _are_unrelated(old_words, new_words, is_prose=any(_NEXT_SENTENCE.search(text) for text in (old, new))):
         return Verdict("distinct", "they are about different things")
     if is_paraphrase(old_words, new_words):
         return Verdict("same", "only the wording differs")
@@ -40,9 +43,14 @@ def _compare_words(old: str, new: str) -> Verdict:
     return Verdict("distinct", "both can hold")
 
 
-def _are_unrelated(old: list[Word], new: list[Word]) -> bool:
-    """A quick way out for most neighbours."""
-    return {word.root for word in old if word.kind in CONTENT}.isdisjoint(word.root for word in new)
+def _are_unrelated(old: list[Word], new: list[Word], is_prose: bool) -> bool:
+    """The rules read one claim. Among several sentences they would find some contradiction by chance,
+    so such texts must share most of their words."""
+    if not is_prose:
+        return {word.root for word in old if word.kind in CONTENT}.isdisjoint(word.root for word in new)
+    roots = [{word.root for word in words if word.kind in CONTENT} for words in (old, new)]
+    shared, (fewer, more) = len(roots[0] & roots[1]), sorted(map(len, roots))
+    return shared < 0.6 * fewer or shared < 0.4 * more
 
 
 def _indentation(text: str) -> list[int]:
