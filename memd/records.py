@@ -84,6 +84,7 @@ class MemoryFields(TypedDict, total=False):
 
 class NewMemory(MemoryFields):
     content: str
+    id: NotRequired[str]
     dedup: NotRequired[bool]
 
 
@@ -123,6 +124,7 @@ class RecalledMemory(Memory):
 
 
 class Filter(TypedDict, total=False):
+    ids: list[str]
     scope: str | list[str]
     kind: Kind | list[Kind]
     agent: str | list[str]
@@ -235,3 +237,15 @@ class EventFilter(_Timeframe, total=False):
 class ReplayFilter(_Timeframe, total=False):
     task: str
     session: str
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+    id: NotRequired[str]
+    created_at: NotRequired[str | datetime]
+
+
+class Captured(TypedDict):
+    episodes: list[str]
+    memories: list[str]

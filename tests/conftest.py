@@ -61,9 +61,7 @@ def running(tmp_path_factory):
 @pytest.fixture
 def store(running):
     """An empty store, on a daemon that the tests share."""
-    running.sql(
-        "DELETE FROM postings; DELETE FROM memories; DELETE FROM shelves; DELETE FROM events; DELETE FROM pauses"
-    )
+    running.empty()
     yield running
     running.close_clients()
 

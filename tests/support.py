@@ -66,6 +66,9 @@ class Store:
             cursor = connection.execute(query, params or None)
             return cursor.fetchall() if cursor.description else None
 
+    def empty(self):
+        self.sql("; ".join(f"DELETE FROM {table}" for table in ("postings", "memories", "shelves", "events", "pauses")))
+
     def multiply(self, scope, copies):
         """Copy the one memory of a scope, with its index. Embedding so many would take minutes."""
         with self.connect() as connection:

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from memd import InvalidParams, LimitExceeded, NotFound, Stale
+from memd import InvalidParams, LimitExceeded, NotFound, NotPermitted, Stale
 from memd.service.runtime import WRITERS_PER_SCOPE
 from tests.support import contents, read_lines, wait_for
 
@@ -112,6 +112,17 @@ def test_a_repeat_of_an_expired_memory_is_recallable(owner):
     assert owner.recall("staging frozen") == []
     assert owner.store("Staging is frozen.")["outcome"] == "created"
     assert len(owner.recall("staging frozen")) == 1
+
+
+def test_a_chosen_id_is_stored_once_and_stays_forgotten(store, owner):
+    id = str(uuid.uuid4())
+    assert owner.store("OK", id=id, kind="episode", visibility="private")["memory"]["id"] == id
+    owner.forget(id)
+    again = owner.store("Something else", id=id)
+    assert (again["outcome"], again["memory"]["content"], again["memory"]["state"]) == ("duplicate", "OK", "trashed")
+    assert owner.list({"ids": [id], "state": "trashed"})["total"] == 1
+    with pytest.raises(NotPermitted, match="taken"):
+        store.client("agent").store("Mine.", id=id)
 
 
 def test_a_basis_must_exist(owner):

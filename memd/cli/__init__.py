@@ -17,6 +17,9 @@ _TOPICS = {
     "Forgetting": ("forgetting", ("forget", "restore", "decay")),
     "Pausing": ("pausing", ("pause", "resume")),
     "Moving data": ("transfer", ("export", "import", "backup", "restore-backup")),
+    "Documents": ("ingesting", ("ingest",)),
+    "Editors": ("editors", ("connect", "disconnect")),
+    "Run by editors": ("bridges", ("mcp", "hook")),
     "Models": ("models", ("model",)),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
 }

@@ -12,7 +12,9 @@ from memd.client.repeating import LOST_ANSWER, can_repeat
 from memd.errors import MemdError, Unavailable
 from memd.paths import Home
 from memd.records import (
+    GLOBAL_SCOPE,
     Affected,
+    Captured,
     Conflict,
     ConflictState,
     Context,
@@ -25,6 +27,7 @@ from memd.records import (
     Link,
     Memory,
     MemoryFields,
+    Message,
     NewMemory,
     Page,
     RecalledMemory,
@@ -134,11 +137,16 @@ class Client:
         launch.wait_for_exit(self._home, pid)
         return pid is not None
 
-    def store(self, content: str, *, dedup: bool = True, **fields: Unpack[MemoryFields]) -> StoreResult:
-        return cast(StoreResult, self.call("memory.store", content=content, dedup=dedup, **fields))
+    def store(
+        self, content: str, *, id: str | None = None, dedup: bool = True, **fields: Unpack[MemoryFields]
+    ) -> StoreResult:
+        return cast(StoreResult, self.call("memory.store", content=content, id=id, dedup=dedup, **fields))
 
     def store_many(self, items: Iterable[NewMemory], *, atomic: bool = False) -> list[StoreResult | FailedItem]:
         return list(self.call("memory.store_many", items=list(items), atomic=atomic)["results"])
+
+    def capture(self, messages: Iterable[Message], *, session: str, scope: str = GLOBAL_SCOPE) -> Captured:
+        return cast(Captured, self.call("memory.capture", messages=list(messages), session=session, scope=scope))
 
     def recall(self, query: str, **options: Unpack[RecallOptions]) -> list[RecalledMemory]:
         return list(self.call("memory.recall", query=query, **options)["memories"])

@@ -8,6 +8,7 @@ _HARMLESS_TWICE = frozenset(
         "status",
         "daemon.ready",
         "id.complete",
+        "memory.capture",
         "memory.context",
         "memory.get",
         "memory.history",
@@ -35,4 +36,6 @@ def can_repeat(method: str, params: Json) -> bool:
 
 
 def _is_recognised_again(memory: Json) -> bool:
+    if memory.get("id"):
+        return True
     return bool(memory.get("dedup", True) and (memory.get("kind") not in RECORD_KINDS or memory.get("created_at")))

@@ -53,6 +53,10 @@ class Fields(Params, kw_only=True):
 
 class Store(Fields, kw_only=True):
     content: Annotated[str, doc("The text.")]
+    id: Annotated[
+        UUID | None,
+        doc("The id for a new memory. If a memory in any state has it, that one is returned as a `duplicate`."),
+    ] = None
     dedup: Annotated[bool, doc("False stores a new memory without looking for repeats or conflicts.")] = True
 
 
@@ -69,6 +73,7 @@ class Update(Fields, kw_only=True):
 
 
 class Filter(Params, kw_only=True):
+    ids: Annotated[Ids | UnsetType, doc("Any of these memories.")] = UNSET
     scope: Annotated[Names | UnsetType, doc("Any of these scopes.")] = UNSET
     kind: Annotated[Kind | list[Kind] | UnsetType, doc("Any of these kinds.")] = UNSET
     agent: Annotated[Names | UnsetType, doc("Stored by any of these agents.")] = UNSET

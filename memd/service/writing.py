@@ -159,7 +159,7 @@ def _fields(caller: Caller, given: params.Store | params.Update) -> Json:
 
 
 def _draft(caller: Caller, given: params.Store, redacted: list[str]) -> Draft:
-    return Draft(_fields(caller, given), given.dedup, redacted)
+    return Draft(_fields(caller, given) | {"id": given.id and str(given.id)}, given.dedup, redacted)
 
 
 def _prepare(caller: Caller, drafts: list[Draft]) -> tuple[Model, list[IndexedText]]:

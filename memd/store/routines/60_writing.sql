@@ -115,8 +115,14 @@ BEGIN
     PERFORM hold_model(model_id);
     PERFORM lock_scopes(ARRAY[m.scope]);
     PERFORM refuse_if_paused(m.scope);
+    SELECT * INTO twin FROM memories WHERE id = m.id;
+    IF FOUND THEN
+        PERFORM refuse_if_paused(twin.scope);
+        PERFORM record_event('{"action": "get", "is_read": true}', ARRAY[twin.id]);
+        RETURN store_result('duplicate', twin, NULL);
+    END IF;
     PERFORM check_basis(fields);
-    m.id := gen_random_uuid();
+    m.id := coalesce(m.id, gen_random_uuid());
     m.owner := session_user;
     m.agent := current_agent();
     m.actor := m.agent;
@@ -150,7 +156,10 @@ BEGIN
     END IF;
 
     m.position := nextval('arrivals');
-    INSERT INTO memories SELECT (m).*;
+    INSERT INTO memories SELECT (m).* ON CONFLICT DO NOTHING;
+    IF NOT FOUND THEN
+        PERFORM refuse('06', 'That `id` is taken. Choose another, or leave it out.');
+    END IF;
     PERFORM index_text(m, passages, embeddings, model_id, true);
     near := apply_verdicts(m, verdicts);
     RETURN store_result('created', m, near);
