@@ -15,7 +15,7 @@ from memd.store.scrubbing import finish_erasures
 
 # Archived in one transaction, while the writers to their scopes wait.
 _ARCHIVE_STEP = 200
-_EVERYTHING = {"state": list(get_args(State)), "expired_too": True}
+EVERYTHING = {"state": list(get_args(State)), "expired_too": True}
 
 
 def forget(caller: Caller, given: params.Forget) -> Json:
@@ -23,7 +23,7 @@ def forget(caller: Caller, given: params.Forget) -> Json:
         raise InvalidParams("Give either `ids` or `filter`. Nothing was forgotten.")
     if given.erase and (given.ids is None or len(given.ids) > 1):
         caller.require_owner("erase more than one memory at a time")
-    wanted = _EVERYTHING | _selection(caller, given.filter) if given.filter else None
+    wanted = EVERYTHING | _selection(caller, given.filter) if given.filter else None
     with caller.queries() as queries:
         ids = queries.values("matching_ids", filter=wanted) if wanted else visible_ids(queries, given.ids or [])
         if not caller.is_owner:
@@ -54,7 +54,7 @@ def _selection(caller: Caller, given: params.Filter) -> Json:
 def visible_ids(queries: Queries, ids: list[UUID]) -> list[str]:
     """All or nothing, so that a mistyped id is noticed."""
     wanted = list(dict.fromkeys(map(str, ids)))
-    found = set(queries.values("matching_ids", filter=_EVERYTHING | {"ids": wanted}))
+    found = set(queries.values("matching_ids", filter=EVERYTHING | {"ids": wanted}))
     if missing := [memory_id for memory_id in wanted if memory_id not in found]:
         raise NotFound(f"There is no memory {missing[0]}, so nothing was changed. Check the id with memory.list.")
     return wanted

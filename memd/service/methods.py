@@ -7,6 +7,7 @@ from typing import Any, get_type_hints
 from memd.records import Json
 from memd.service import (
     audit,
+    capture,
     conflicts,
     forgetting,
     history,
@@ -71,6 +72,12 @@ METHODS = {
         writing.store_many,
         "Stores memories in order, so a later item can repeat or correct an earlier one.",
         "`{results}`: for each item, a store result or `{error: {code, message}}`",
+    ),
+    "memory.capture": Method(
+        capture.capture,
+        "Keeps a conversation's turns as episodes, each once, and lifts the user's lasting statements into memories "
+        "that are `based_on` their turn. A repeat stores nothing and returns the same ids.",
+        "`{episodes, memories}`, both lists of ids",
     ),
     "memory.recall": Method(
         answering.recall,

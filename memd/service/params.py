@@ -227,3 +227,16 @@ class Resume(Params, kw_only=True):
 class Pause(Resume, kw_only=True):
     mode: Annotated[Literal["writes", "all"], doc("`all` also stops agents from reading.")] = "writes"
     seconds: Annotated[Seconds | None, doc("For this long. Without it, until resumed.")] = None
+
+
+class Message(Params, kw_only=True):
+    role: Annotated[Name, doc("Who spoke, such as `user` or `assistant`.")]
+    content: Annotated[str, doc("What was said. An empty message is skipped.")]
+    id: Annotated[Name | None, doc("Its name within the session.")] = None
+    created_at: Annotated[Time | None, doc("When.")] = None
+
+
+class Capture(Params, kw_only=True):
+    messages: Annotated[list[Message], doc("In order, each `{role, content, id?, created_at?}`.")]
+    session: Annotated[Name, doc("The conversation.")]
+    scope: Annotated[Name, doc("Where its memories go.")] = "global"

@@ -65,3 +65,9 @@ FROM links l, LATERAL (
 WHERE (l.source = ANY (%(ids)s::uuid[]) OR l.target = ANY (%(ids)s::uuid[])) AND far.state <> 'trashed'
 ORDER BY l.kind, l.created_at DESC
 LIMIT %(limit)s;
+
+-- name: ids_based_on
+SELECT id::text FROM memories
+WHERE id = ANY (ARRAY(SELECT source FROM links WHERE target = ANY (%(ids)s::uuid[]) AND kind = 'based_on'))
+    AND state = 'active'
+ORDER BY position;

@@ -1,0 +1,53 @@
+"""Keeps a conversation's turns, and lifts from them what the user meant to last."""
+
+import json
+from collections import Counter
+from uuid import UUID, uuid5
+
+from memd.records import Json
+from memd.service import params, writing
+from memd.service.forgetting import EVERYTHING
+from memd.service.runtime import Caller
+from memd.text.statements import lasting_statements
+
+# Stored ids are derived from it, so it can never change.
+_TURNS = UUID("7d0f6c1e-52b4-4c8e-9a37-6f1b0e8d2a45")
+_USER_ROLES = ("user", "human")
+# One transaction, so that a turn is never stored without what was lifted from it.
+_TURNS_PER_STEP = 16
+
+
+def capture(caller: Caller, given: params.Capture) -> Json:
+    turns = _identify(given)
+    for message in turns.values():
+        if message.created_at is not None:
+            caller.time("messages.created_at", message.created_at)
+    with caller.queries() as queries:
+        known = set(queries.values("matching_ids", filter=EVERYTHING | {"ids": list(turns)}))
+    new = [turn_id for turn_id in turns if turn_id not in known]
+    for start in range(0, len(new), _TURNS_PER_STEP):
+        items = [item for each in new[start : start + _TURNS_PER_STEP] for item in _items(given, each, turns[each])]
+        writing.store_many(caller, params.StoreMany(items=items, atomic=True))
+    with caller.queries() as queries:
+        return {"episodes": list(turns), "memories": queries.values("ids_based_on", ids=list(turns))}
+
+
+def _identify(given: params.Capture) -> dict[str, params.Message]:
+    """A message without an id is known by what it says, and by how often the call has said that before."""
+    turns = {}
+    seen: Counter[tuple[str | None, ...]] = Counter()
+    for message in given.messages:
+        words = (message.role, message.content, message.created_at)
+        seen[words] += 1
+        name = [given.scope, given.session, *([message.id] if message.id else [*words, seen[words]])]
+        if message.content.strip():
+            turns[str(uuid5(_TURNS, json.dumps(name)))] = message
+    return turns
+
+
+def _items(given: params.Capture, turn_id: str, message: params.Message) -> list[Json]:
+    shared = {"scope": given.scope, "session": given.session, "created_at": message.created_at}
+    turn = {"id": turn_id, "content": message.content, "kind": "episode", "subject": message.role, "dedup": False}
+    statements = lasting_statements(message.content) if message.role.lower() in _USER_ROLES else []
+    lifted = [{"content": each.text, "kind": each.kind, "based_on": [turn_id]} for each in statements]
+    return [shared | item for item in (turn, *lifted)]
