@@ -38,6 +38,7 @@ from memd.records import (
 from memd.rpc.connection import Connection
 from memd.version import PROTOCOL
 
+PAGE_SIZE = 200
 _MOST_TRIES = 3
 
 
@@ -232,7 +233,7 @@ class Client:
     def _all_pages(self, method: str, field: str, **params: Any) -> Iterator[Any]:
         cursor = None
         while True:
-            page = self.call(method, limit=200, cursor=cursor, **params)
+            page = self.call(method, limit=PAGE_SIZE, cursor=cursor, **params)
             yield from page[field]
             if not (cursor := page["cursor"]):
                 return
