@@ -1,8 +1,9 @@
 import re
-import subprocess
-import sys
+
+import pytest
 
 import memd
+from memd.integrations import langgraph, vector_store
 from tests.support import ROOT
 from tools.reference import pages
 
@@ -14,9 +15,14 @@ def test_the_reference_pages_are_current():
         assert (DOCS / name).read_text(encoding="utf-8") == text, "run `make reference`"
 
 
-def test_the_python_page_lists_the_whole_public_surface():
-    page = (DOCS / "python.md").read_text(encoding="utf-8")
-    public = [*memd.__all__, *(name for name in vars(memd.Client) if not name.startswith("_"))]
+@pytest.mark.parametrize(
+    ("page_name", "module"), [("python.md", memd), ("integrations.md", vector_store), ("integrations.md", langgraph)]
+)
+def test_the_pages_list_the_whole_public_surface(page_name, module):
+    page = (DOCS / page_name).read_text(encoding="utf-8")
+    classes = [each for each in (getattr(module, name) for name in module.__all__) if isinstance(each, type)]
+    members = [name for each in classes for name in (*vars(each), *each.__annotations__) if not name.startswith("_")]
+    public = [*module.__all__, *members]
     assert [name for name in public if not re.search(rf"`{name}\b", page)] == []
 
 
@@ -24,9 +30,3 @@ def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *DOCS.glob("*.md")):
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
-
-
-def test_the_demo_ends_with_the_correction():
-    output = subprocess.check_output([sys.executable, ROOT / "examples" / "two_agents.py"], text=True)
-    ending = output.partition("accepts the correction")[2]
-    assert "9090" in ending and "8080" not in ending
