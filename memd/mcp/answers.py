@@ -1,0 +1,134 @@
+"""What each tool does. Its arguments have been checked against the declaration in tools.py."""
+
+from typing import Any
+
+from memd.errors import InvalidParams
+from memd.mcp.replies import PAGE_CHARACTERS, preview, shorten, within_budget
+from memd.mcp.visit import Visit
+from memd.records import GLOBAL_SCOPE, Json
+
+_MOST_SHOWN = 50
+_HOW_TO_SETTLE = (
+    'Call resolve_conflict with the conflict_id and a decision: "update" if the new memory replaces the old, '
+    '"append" if both are true, "reject" if the new one is wrong. Ask the user if you cannot tell.'
+)
+
+
+def store_memory(visit: Visit, scope: str | None = None, **fields: Any) -> Json:
+    result = visit.call("memory.store", scope=visit.scope(scope), **fields)
+    reply = {"outcome": result["outcome"], "memory": preview(result["memory"])}
+    if conflict := result.get("conflict"):
+        old = visit.call("memory.get", id=conflict["with"])["memory"]
+        reply["conflict"] = {"conflict_id": conflict["id"], "reason": conflict["reason"], "old": preview(old)}
+        visit.notes.append(f"Stored, but it disagrees with another memory. {_HOW_TO_SETTLE}")
+    elif result["outcome"] != "created":
+        visit.notes.append("This was already known, so no second memory was made.")
+    return reply
+
+
+def recall_memory(
+    visit: Visit, query: str, top_k: int = 5, scope: str | None = None, all_scopes: bool = False, **wanted: Any
+) -> Json:
+    if all_scopes and scope:
+        raise InvalidParams("Give `scope` or `all_scopes`, not both.")
+    searched = None if all_scopes else visit.scope(scope)
+    # A recall counts as a use, so ask for no more than could be shown.
+    limit = min(top_k, _MOST_SHOWN)
+    found = visit.call("memory.recall", query=query, scope=searched, filter=wanted or None, limit=limit)["memories"]
+    shown = within_budget(map(preview, found))
+    if not shown:
+        visit.notes.append("No memory matches.")
+    if len(shown) < len(found) or len(found) == limit < top_k:
+        visit.notes.append(f"More memories match than these {len(shown)}. Narrow the query, or filter.")
+    if any("preview" in memory for memory in shown):
+        visit.notes.append("A preview is part of a longer text, which get_memory reads.")
+    if any("disputed_by" in memory for memory in shown):
+        visit.notes.append("A disputed memory is contradicted by a newer one; see list_conflicts.")
+    return {"memories": shown}
+
+
+def get_memory(visit: Visit, memory_id: str, offset: int = 0) -> Json:
+    memory = visit.call("memory.get", id=visit.full_id(memory_id))["memory"]
+    end = offset + PAGE_CHARACTERS
+    shown = {name: value for name, value in preview(memory).items() if name != "preview"}
+    shown |= {"content": memory["content"][offset:end]}
+    shown |= {name: memory[name] for name in ("version", "importance", "confidence")}
+    if memory["reasoning"]:
+        shown["reasoning"] = shorten(memory["reasoning"])
+    if end < len(memory["content"]):
+        visit.notes.append(f"The text has {len(memory['content'])} characters. Read on with offset {end}.")
+    return {"memory": shown}
+
+
+def update_memory(
+    visit: Visit, memory_id: str, new_content: str | None = None, scope: str | None = None, **fields: Any
+) -> Json:
+    if new_content is None and scope is None and not fields.keys() - {"reason"}:
+        raise InvalidParams("Give something to change, such as `new_content`.")
+    moved_to = scope and visit.scope(scope)
+    memory = visit.call("memory.update", id=visit.full_id(memory_id), content=new_content, scope=moved_to, **fields)
+    return {"memory": preview(memory["memory"]), "version": memory["memory"]["version"]}
+
+
+def forget_memory(visit: Visit, memory_ids: list[str], dry_run: bool = False, reason: str | None = None) -> Json:
+    if not 1 <= len(memory_ids) <= _MOST_SHOWN:
+        raise InvalidParams(f"`memory_ids` must have from 1 to {_MOST_SHOWN} ids.")
+    ids = [visit.full_id(given) for given in memory_ids]
+    result = visit.call("memory.forget", ids=ids, dry_run=dry_run, reason=reason)
+    visit.notes.append("Nothing was changed." if dry_run else "The user can undo this with `memd restore ID`.")
+    return {"would_trash" if dry_run else "trashed": result["ids"]}
+
+
+def rate_memory(visit: Visit, memory_id: str, **feedback: Any) -> Json:
+    memory = visit.call("memory.feedback", id=visit.full_id(memory_id), **feedback)["memory"]
+    return {"id": memory["id"], "confidence": round(memory["confidence"], 2)}
+
+
+def memory_history(visit: Visit, memory_id: str) -> Json:
+    versions = visit.call("memory.history", id=visit.full_id(memory_id))["versions"]
+    shown = within_budget(map(_version, reversed(versions)))
+    if len(shown) < len(versions):
+        visit.notes.append(f"These are the newest {len(shown)} of {len(versions)} versions.")
+    return {"versions": shown}
+
+
+def _version(version: Json) -> Json:
+    shown = {name: version[name] for name in ("version", "updated_at", "action", "actor")}
+    return shown | {name: shorten(version[name]) for name in ("content", "reason") if version[name]}
+
+
+def memory_context(visit: Visit, scope: str | None = None, **options: Any) -> str:
+    return visit.call("memory.context", scope=visit.scope(scope), **options)["text"] or "No memory applies."
+
+
+def list_conflicts(visit: Visit, scope: str | None = None, limit: int = 10) -> Json:
+    # Recall searches the global scope too, so its disputes must be found here.
+    pending = [
+        conflict
+        for each in {visit.scope(scope), GLOBAL_SCOPE}
+        for conflict in visit.call("conflict.list", scope=each, limit=limit + 1)["conflicts"]
+    ]
+    pending.sort(key=lambda conflict: conflict["created_at"], reverse=True)
+    shown = within_budget(map(_conflict, pending[:limit]))
+    visit.notes.append(_HOW_TO_SETTLE if shown else "No conflict is pending.")
+    if len(shown) < len(pending):
+        visit.notes.append("More are pending.")
+    return {"conflicts": shown}
+
+
+def resolve_conflict(visit: Visit, conflict_id: str, **verdict: Any) -> Json:
+    conflict = visit.call("conflict.resolve", id=visit.full_id(conflict_id), **verdict)["conflict"]
+    return {"decision": conflict["decision"], **_conflict(conflict)}
+
+
+def _conflict(conflict: Json) -> Json:
+    sides = {side: preview(conflict[side]) for side in ("old", "new")}
+    return {"conflict_id": conflict["id"], "reason": conflict["reason"], **sides}
+
+
+def memory_status(visit: Visit) -> Json:
+    status = visit.call("status")
+    if status["paused"]:
+        visit.notes.append("memd is paused. The user can end that with `memd resume`.")
+    if_set = {name: status[name] for name in ("problem", "progress", "pauses", "suggestion") if status.get(name)}
+    return {"scope": visit.scope(), **{name: status[name] for name in ("state", "version", "counts")}, **if_set}
