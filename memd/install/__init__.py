@@ -1,0 +1,1 @@
+"""Sets memd up in other programs' settings."""
