@@ -125,6 +125,7 @@ class RecalledMemory(Memory):
 
 class Filter(TypedDict, total=False):
     ids: list[str]
+    text: str
     scope: str | list[str]
     kind: Kind | list[Kind]
     agent: str | list[str]

@@ -42,7 +42,7 @@ class Store:
         for client in self._clients:
             client.close()
 
-    def run(self, *arguments, status=0, cwd="/", env=None, stdin=None):
+    def run(self, *arguments, status=0, cwd="/", env=None, stdin=None, with_errors=False):
         done = subprocess.run(
             [*MEMD, *map(str, arguments)],
             env=self.env | (env or {}),
@@ -53,7 +53,7 @@ class Store:
         )
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
-        return done.stdout if status == 0 else done.stdout + done.stderr
+        return done.stdout + done.stderr if status or with_errors else done.stdout
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options))

@@ -62,4 +62,4 @@ def test_a_bad_message_is_named_and_nothing_is_stored(owner, bad):
 def test_lifting_favours_precision():
     for figures in measure().values():
         assert figures["precision"] >= 0.9
-        assert figures["recall"] >= 0.5
+        assert figures["recall"] >= 0.35

@@ -102,3 +102,11 @@ def test_no_column_of_text_is_sampled_for_statistics(store):
     )
     names_and_fixed_words = "action actor agent calibration decision detail kind mode name owner recipe resolved_by"
     assert {name for (name,) in sampled} == {*names_and_fixed_words.split(), "routines", "state"}
+
+
+def test_queries_that_give_away_any_field_are_blanked_and_no_others(owner):
+    id = owner.store("Has a flamingo.", subject="Quux", metadata={"a": ["wibble"]}, scope="a")["memory"]["id"]
+    owner.forget(owner.store("The flamingo cluster is old.", scope="b")["memory"]["id"])
+    owner.recall_many(["Quux", "wibble", "flamingo"], scope="c")
+    owner.forget(id, erase=True)
+    assert [event.get("query") for event in owner.events(action="recall")] == ["flamingo", None, None]

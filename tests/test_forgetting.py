@@ -32,6 +32,7 @@ def test_store_forget_and_store_again(owner):
         {"filter": {"scope": ""}},
         {"filter": {"scope": None}},
         {"filter": {"metadata": {}}},
+        {"filter": {"metadata": {"api_key": "neverSeen" + "1234X"}}},
         {"filter": {"scop": "global"}},
         {"filter": {"kind": "fact"}, "dryrun": True},
         {"filter": {"kind": "fact"}, "ids": ["0" * 32]},
@@ -147,3 +148,13 @@ def test_the_daemon_fades_expires_and_empties_by_itself(own):
     assert events == {"archive": [faded], "expire": [expired], "purge": [old]}
     assert len(list(owner.events(action="store"))) == 4
     assert owner.status()["counts"].items() >= {"archived": 2, "trashed": 1}.items()
+
+
+def test_a_search_to_forget_finds_expired_and_earlier_text_and_guesses_little(store, owner):
+    expired = owner.store("A marmoset note.", expires_at="2020-01-01")["memory"]["id"]
+    edited = owner.store("The Marmoset lives on Elm Street.")["memory"]["id"]
+    owner.update(edited, "Address removed.")
+    staging, _ = (owner.store(f"The {name} host is in Frankfurt.")["memory"]["id"] for name in ("staging", "backup"))
+    assert set(store.json("forget", "marmoset", "--erase", "--dry-run")["ids"]) == {expired, edited}
+    assert store.json("forget", "the old staging host", "--yes")["ids"] == [staging]
+    assert store.json("forget", "banana bread", "--yes")["ids"] == []

@@ -135,3 +135,9 @@ def test_only_the_owner_resumes_exports_imports_or_erases_in_bulk(store, tmp_pat
         with pytest.raises(NotPermitted):
             attempt()
     assert agent.forget(ids[0], erase=True)["count"] == 1
+
+
+def test_an_edit_keeps_the_bases_that_its_author_cannot_see(store, private):
+    store.client("beta").update(private["shared"], based_on=[])
+    assert store.client("alpha").get(private["shared"])["based_on"] == [private["old"]]
+    assert [event["action"] for event in store.owner.events(agent="beta")] == ["get"]

@@ -49,6 +49,8 @@ def test_pausing_everything_leaves_the_owner_able_to_look_forget_and_export(stor
         agent.list,
         agent.conflicts,
         agent.replay,
+        agent.decay,
+        agent.conflict_report,
     )
     assert agent.status()["pauses"] == [{"mode": "all", "scope": None, "agent": None, "until": None}]
     assert len(owner.recall("office")) == 1
@@ -69,6 +71,17 @@ def test_one_scope_can_be_paused(store, owner):
     assert "closed." not in str(agent.replay())
     results = agent.store_many({"content": "More.", "scope": scope} for scope in ("closed", "open"))
     assert (results[0]["error"]["code"], results[1]["outcome"]) == (-32002, "created")
+
+
+def test_a_paused_scope_is_closed_in_the_past_too(store, owner):
+    agent = store.client("agent")
+    first = agent.store("First words.", scope="a")["memory"]
+    agent.update(first["id"], "Second words.", scope="b")
+    owner.pause("all", scope="a")
+    assert contents(agent.history(first["id"])["versions"]) == ["Second words."]
+    owner.resume()
+    owner.pause("all", scope="b")
+    refused(lambda: agent.get(first["id"], as_of=first["updated_at"]))
 
 
 def test_one_agent_can_be_paused_and_resumed(store, owner):

@@ -102,6 +102,12 @@ def test_the_subject_that_a_query_names_comes_first(owner):
         assert owner.recall(f"What size of commits does the {name} prefer?")[0]["subject"] == name
 
 
+def test_a_name_in_the_query_does_not_pull_up_small_talk(owner):
+    topic = "Spent the weekend glazing bowls at the studio."
+    owner.store_many({"content": text, "subject": "Ann"} for text in ("Ann here, and Ann says hello.", topic))
+    assert contents(owner.recall("Does Ann do pottery?", vector_weight=1))[0] == topic
+
+
 def test_importance_and_strength_break_ties_and_nothing_more(store, owner):
     twins = [{"content": "Builds run on Linux.", "dedup": False, "importance": each} for each in (0.9, 0.5, 0.5)]
     important, fresh, faded = (result["memory"]["id"] for result in owner.store_many(twins))

@@ -34,7 +34,7 @@ def test_secrets_are_redacted_everywhere_and_the_caller_is_told(store, owner):
     assert all(result["redacted"] for result in results)
     store.sql("CHECKPOINT")
     assert store.files_holding(TOKEN[4:].encode()) == store.files_holding(PASSWORD.encode()) == []
-    assert "Secrets were taken out" in store.run("forget", said, status=1)
+    assert "Secrets were taken out" in store.run("recall", said, status=0, with_errors=True)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,14 @@ def test_secrets_are_redacted_everywhere_and_the_caller_is_told(store, owner):
 def test_what_only_looks_like_a_secret_stays(owner, text):
     stored = owner.store(text)
     assert (stored["memory"]["content"], stored["redacted"]) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [{"password": 12345678}, {"password": {"value": PASSWORD}}, {"env": [{"name": "DB_PASSWORD", "value": PASSWORD}]}],
+)
+def test_metadata_that_names_a_password_is_redacted(owner, metadata):
+    assert "[redacted" in json.dumps(owner.store("Settings.", metadata=metadata)["memory"]["metadata"])
 
 
 def test_the_setting_can_refuse_or_allow(own):

@@ -13,6 +13,7 @@ from memd.records import Json, State
 from memd.rpc.framing import MAX_ITEMS
 
 _SHOWN = 20
+_MOST_GUESSES = 5
 _LOOKS_LIKE_AN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f-]+)?")
 
 
@@ -20,7 +21,6 @@ _LOOKS_LIKE_AN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f-]+)?")
 @click.argument("targets", nargs=-1, metavar="[ID... | SEARCH]")
 @options.searched_scope_options
 @options.filter_options
-@click.option("--limit", "-n", type=click.IntRange(1), default=5, show_default=True, help="The most a search selects.")
 @click.option("--erase", is_flag=True, help="Remove the text from disk for good, instead of using the trash.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
@@ -32,7 +32,6 @@ def forget(
     scope: str | None,
     is_global: bool,
     all_scopes: bool,
-    limit: int,
     erase: bool,
     dry_run: bool,
     yes: bool,
@@ -44,7 +43,10 @@ def forget(
     """Move memories to the trash, or erase them.
 
     Name them by id, by a search, or by filters such as --since 1h. Except when ids go to the trash, it shows them
-    and asks first. Inside a repository, filters select from its scope alone.
+    and asks first. Inside a repository, a search or a filter selects from its scope alone.
+
+    A search selects every memory that has or once had those very words. If none does, it selects the closest
+    matches or, with --yes, only the best.
     """
     wanted = options.take_filter(filters)
     searched = options.searched_scope(scope, is_global, all_scopes)
@@ -54,14 +56,8 @@ def forget(
             raise click.UsageError("Give ids or filters, not both.")
         ids = [full_id(target) for target in targets]
     elif targets:
-        # The trash is searched only by someone who wants to erase.
-        wanted.setdefault("state", [state for state in get_args(State) if erase or state != "trashed"])
-        wanted |= {"scope": scope} if scope is not None else {}
-        query = " ".join(targets)
-        found = call(
-            "memory.recall", as_agent, query=query, scope=searched, filter=wanted, limit=limit, reinforce=False
-        )
-        ids = [memory["id"] for memory in found["memories"]]
+        wanted |= {"scope": searched} if searched is not None else {}
+        ids = _search(" ".join(targets), wanted, erase, 1 if yes else _MOST_GUESSES, as_agent)
     elif wanted or scope is not None or is_global:
         wanted |= {"scope": searched} if searched is not None else {}
         ids = call("memory.forget", as_agent, filter=wanted, erase=erase, dry_run=True)["ids"]
@@ -69,7 +65,7 @@ def forget(
         raise click.UsageError("Say what to forget: ids, a search, or filters such as --since 1h.")
 
     must_ask = not (yes or dry_run or (by_id and not erase))
-    if ids and (must_ask or dry_run) and not as_json:
+    if ids and (must_ask or dry_run or not by_id) and not as_json:
         _show(ids, as_agent)
     if ids and must_ask:
         question = "Erase {} for good?" if erase else "Move {} to the trash?"
@@ -81,7 +77,8 @@ def forget(
     if as_json:
         output.print_json(result)
     elif not result["count"]:
-        say("Already in the trash." if by_id else "No memory matches.")
+        elsewhere = " Add --all-scopes to look beyond this scope." if searched else ""
+        say("Already in the trash." if by_id else f"No memory matches.{elsewhere}")
     elif dry_run:
         say(f"{counted(result['count'])} would be {'erased' if erase else 'moved to the trash'}.")
     elif erase:
@@ -127,6 +124,17 @@ def decay(dry_run: bool, after_days: int | None, as_json: bool) -> None:
     if result["ids"]:
         _show(result["ids"], None)
     return say(f"{counted(result['count'])} {'would be archived' if dry_run else 'archived'}.")
+
+
+def _search(words: str, wanted: Json, erase: bool, most_guesses: int, as_agent: str | None) -> list[str]:
+    # The trash is searched only by someone who wants to erase.
+    wanted = {"state": [state for state in get_args(State) if erase or state != "trashed"]} | wanted
+    literal = call("memory.forget", as_agent, filter=wanted | {"text": words[:500]}, erase=erase, dry_run=True)
+    if literal["ids"]:
+        return list(literal["ids"])
+    found = call("memory.recall", as_agent, query=words, filter=wanted, limit=most_guesses, reinforce=False)
+    scores = {memory["id"]: memory["score"] for memory in found["memories"]}
+    return [id for id, score in scores.items() if score >= max(0.4, 0.85 * max(scores.values()))]
 
 
 def _show(ids: list[str], as_agent: str | None) -> None:

@@ -26,6 +26,7 @@ def resolve(caller: Caller, given: params.Resolve) -> Json:
 
 
 def report(caller: Caller, given: params.Report) -> Json:
+    closed_scopes(caller)
     since = caller.time("since", given.since) if given.since is not None else None
     with caller.queries() as queries:
         rows = queries.rows("count_conflicts", since=since)

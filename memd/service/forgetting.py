@@ -1,5 +1,6 @@
 """The trash, erasure and fading."""
 
+import json
 from typing import get_args
 from uuid import UUID
 
@@ -9,9 +10,11 @@ from memd.errors import InvalidParams, NotFound
 from memd.records import Json, State
 from memd.service import params
 from memd.service.filters import compile_filter
+from memd.service.pausing import closed_scopes
 from memd.service.runtime import Caller
 from memd.store.database import Queries
 from memd.store.scrubbing import finish_erasures
+from memd.text.terms import term_counts
 
 # Archived in one transaction, while the writers to their scopes wait.
 _ARCHIVE_STEP = 200
@@ -21,7 +24,7 @@ EVERYTHING = {"state": list(get_args(State)), "expired_too": True}
 def forget(caller: Caller, given: params.Forget) -> Json:
     if (given.ids is None) == (given.filter is None):
         raise InvalidParams("Give either `ids` or `filter`. Nothing was forgotten.")
-    if given.erase and (given.ids is None or len(given.ids) > 1):
+    if given.erase and not given.dry_run and (given.ids is None or len(given.ids) > 1):
         caller.require_owner("erase more than one memory at a time")
     wanted = EVERYTHING | _selection(caller, given.filter) if given.filter else None
     with caller.queries() as queries:
@@ -34,7 +37,9 @@ def forget(caller: Caller, given: params.Forget) -> Json:
         if given.dry_run:
             return {"count": len(ids), "ids": ids}
         if given.erase:
-            ids = queries.values("delete_memories", ids=ids, receipt="erase")
+            # The content's terms are in the index already.
+            others = {term for text in queries.values("texts_beside_content", ids=ids) for term in term_counts(text)}
+            ids = queries.values("delete_memories", ids=ids, other_terms=list(others), receipt="erase")
         else:
             ids = queries.values("trash_memories", ids=ids, reason=given.reason)
     if given.erase:
@@ -48,6 +53,8 @@ def _selection(caller: Caller, given: params.Filter) -> Json:
     empty = [f"filter.{name}" for name, value in parts.items() if value in ([], {})] if parts else ["filter"]
     if empty:
         raise InvalidParams(f"`{empty[0]}` must not be empty. Nothing was forgotten.")
+    if "[redacted: " in json.dumps(parts):
+        raise InvalidParams("`filter` holds a secret. Redacted, it would select others too. Forget by id instead.")
     return compile_filter(caller, given, states=get_args(State))
 
 
@@ -63,6 +70,7 @@ def visible_ids(queries: Queries, ids: list[UUID]) -> list[str]:
 def decay(caller: Caller, given: params.Decay) -> Json:
     if given.after_days and not given.dry_run:
         raise InvalidParams("`after_days` only goes with `dry_run`.")
+    closed_scopes(caller)
     ids = archive_due(caller, ["expire", "archive"], given)
     return {"count": len(ids), "ids": ids}
 

@@ -20,12 +20,12 @@ def history(caller: Caller, given: params.History) -> Json:
     closed = closed_scopes(caller)
     with caller.queries() as queries:
         memory = check_open(fetch(queries, given.id), closed)
-        result = {
+        parts = {
             "versions": queries.values("versions_of", id=given.id),
             "events": queries.values("events_of", id=given.id, reads=_LATEST_READS),
         }
         record_read(queries, "history", [memory])
-    return result
+    return {name: [each for each in part if each.get("scope") not in closed] for name, part in parts.items()}
 
 
 def restore(caller: Caller, given: params.Restore) -> Json:

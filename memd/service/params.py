@@ -82,6 +82,7 @@ class Filter(Params, kw_only=True):
     subject: Annotated[Names | UnsetType, doc("Any of these subjects.")] = UNSET
     state: Annotated[State | list[State] | UnsetType, doc("Any of these states; `active` if omitted.")] = UNSET
     tags: Annotated[list[Name] | UnsetType, doc("All of these tags.")] = UNSET
+    text: Annotated[Name | UnsetType, doc("Its content has this, or once had, in any case.")] = UNSET
     pinned: Annotated[bool | UnsetType, doc("Pinned, or not pinned.")] = UNSET
     metadata: Annotated[
         dict[str, Any] | UnsetType,

@@ -18,8 +18,9 @@ def get(caller: Caller, given: params.Get) -> Json:
     closed = closed_scopes(caller)
     with caller.queries() as queries:
         rows = queries.rows("get_standing", id=given.id, as_of=as_of)
+        if as_of or not rows:
+            check_open(fetch(queries, given.id), closed)
         if not rows:
-            fetch(queries, given.id)
             raise NotFound(f"Memory {given.id} was not there at that time. See its versions with memory.history.")
         memory, sealed = check_open(rows[0]["memory"], closed), rows[0]["sensitive"]
         if given.reveal:
@@ -50,6 +51,7 @@ def list_memories(caller: Caller, given: params.List) -> Json:
 
 
 def complete_id(caller: Caller, given: params.CompleteId) -> Json:
+    closed_scopes(caller)
     digits = given.prefix.replace("-", "")[:32]
     low, high = (UUID(digits.ljust(32, filler)) for filler in "0f")
     with caller.queries() as queries:

@@ -21,16 +21,20 @@ def screen(config: Config, raw: Any) -> tuple[Any, list[str]]:
         if isinstance(value, list):
             return [clean(member, name, key) for member in value]
         if isinstance(value, dict) and is_own_data:
-            return {clean(inner, name): clean(member, name, inner) for inner, member in value.items()}
+            # {"password": {"value": ...}} and {"name": "PASSWORD", "value": ...} both name their value.
+            named = value["name"] if isinstance(value.get("name"), str) else key
+            return {
+                clean(inner, name): clean(member, name, named if inner == "value" else inner)
+                for inner, member in value.items()
+            }
         if isinstance(value, dict):
             return {
                 inner: member if inner == "sensitive" or inner in _NOT_SCREENED else clean(member, inner)
                 for inner, member in value.items()
             }
-        if not isinstance(value, str):
-            return value
-        text, found = redact(value)
-        if not found and key and is_secret_value(key, value):
+        text, found = redact(value) if isinstance(value, str) else (value, [])
+        could_be_password = isinstance(value, str) or (type(value) is int and "pass" in key.lower())
+        if not found and key and could_be_password and is_secret_value(key, str(value)):
             text, found = "[redacted: credential]", ["credential"]
         if found and config.secrets == "refuse":
             raise InvalidParams(f"`{name}` holds a secret ({', '.join(found)}). Remove it, or put it in `sensitive`.")

@@ -13,5 +13,6 @@ def tidy(runtime: Runtime) -> None:
     finish_erasures(runtime.database.get().admin_address)
     archive_due(caller, ["expire", "archive"] if config.fading else ["expire"], params.Decay())
     with caller.queries() as queries:
-        queries.run("delete_memories", ids=queries.values("old_trash", days=config.trash_days), receipt="purge")
+        old_trash = queries.values("old_trash", days=config.trash_days)
+        queries.run("delete_memories", ids=old_trash, other_terms=[], receipt="purge")
         queries.run("drop_old_reads", days=config.read_audit_days)

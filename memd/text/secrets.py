@@ -108,6 +108,25 @@ PATTERNS: tuple[SecretPattern, ...] = (
         rf"""://[^\s:/?#\[\]"'{_CHINESE}]*+:(?!\d{{1,5}}[?#,{_CHINESE}])(?P<secret>[^\s/"{_CHINESE}]+)@(?=[\w\[$<{{/])""",
         "postgres://app:" + _FILLER + "@db/x",
     ),
+    # A password with a slash in it. Digits before the slash are a port.
+    _pattern(
+        "url_password",
+        r"://[\w.-]{1,64}:(?!\d++/)(?P<secret>[^\s/@]{1,64}+/[^\s@]{1,64}+)@(?=\w)",
+        "mysql://app:a1/" + _FILLER + "@db/x",
+    ),
+    _pattern(
+        "url_token", r"://(?P<secret>(?P<body>[A-Za-z0-9]{20,}+))@(?=\w)", f"https://{_FILLER * 2}@example.com/r.git"
+    ),
+    _pattern(
+        "command_password",
+        rf"""\bcurl [^\n]{{0,200}}?(?<= )(?:-u|--user) ["']?[\w.@-]{{1,64}}:(?P<secret>[^\s"'{_CHINESE}]++)""",
+        "curl -u admin:" + _FILLER,
+    ),
+    _pattern(
+        "command_password",
+        rf"""\b(?:mysql|mariadb)\w{{0,8}} [^\n]{{0,200}}?(?<= )-p["']?(?P<secret>[^\s"'{_CHINESE}]{{4,}}+)""",
+        "mysql -u root -p" + _FILLER,
+    ),
     _pattern(
         "url_token",
         r"(?i)[?&#](?:[\w-]{0,30}(?:token|secret|password|signature|api[_-]?key)|key|sig|auth|pwd)="
@@ -144,7 +163,7 @@ _HINTS = (
     *("key", "token", "secret", "pass", "pwd", "credential", "auth", "bearer", "basic ", "://", "sig=", "signature="),
     *("akia", "asia", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glrt-", "glptt-"),
     *("glcbt-", "xox", "xapp-", "hooks.slack", "sk-", "k_live_", "k_test_", "whsec_", "aiza", "gocspx-", "ya29."),
-    *("hf_", "npm_", "pypi-", "sg.", "eyj", "密", "秘钥", "口令", "令牌"),
+    *("curl ", "mysql", "mariadb", "hf_", "npm_", "pypi-", "sg.", "eyj", "密", "秘钥", "口令", "令牌"),
 )
 
 _CREDENTIAL_KEY = re.compile(rf"(?:{_NAME}|authorization|cookie|bearer|jwt|(?<![a-z])auth)s?$")
@@ -232,6 +251,8 @@ def _secret_in(kind: str, match: re.Match[str]) -> str:
     """Return the secret that a match holds, or "" for a false alarm."""
     groups = match.groupdict()
     value = match["secret"]
+    if value.startswith(_MARK_START):
+        return ""
     if kind == "credential":
         if not groups["quote"]:
             value = value.rstrip(".,;:?)]}")
@@ -241,7 +262,7 @@ def _secret_in(kind: str, match: re.Match[str]) -> str:
         # Only these prefixes also start ordinary names.
         is_name = kind in ("openai_key", "pypi_token") and _is_lower_case_name(body)
         is_secret = not is_name and not _is_placeholder(body)
-    elif kind == "url_password":
+    elif kind in ("url_password", "command_password"):
         is_secret = not _is_placeholder(value) or value.lower() in ("password", "secret", "pass")
     elif kind in ("authorization", "bearer_token", "url_token"):
         is_long_word = len(value) >= 20 and value.isalpha()

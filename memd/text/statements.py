@@ -27,20 +27,26 @@ _OPENINGS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     (
         "fact",
         _pattern(
-            r"(?:(?:remember|keep in mind|bear in mind|don't forget|do not forget)(?: that |(?: this)? ?[:,] ?)"
-            r"|(?:remember|keep in mind|don't forget) (?=(?:i|we|my|our)\b.* (?:is|are|am|use|prefer|have)\b)"
+            r"(?:(?:remember|keep in mind|bear in mind|don'?t forget|do not forget)(?: that |(?: this)? ?[:,] ?)"
+            r"|(?:remember|keep in mind|don'?t forget) (?=(?:i|we|my|our)\b.* (?:is|are|am|use|prefer|always|never)\b)"
             r"|(?:for future reference|for the record|note for (?:the future|later))[:,] ?)(?P<rest>.+)"
         ),
     ),
-    ("fact", _pattern(r"(?:请你?|你要|帮我)?(?:记住|记一下|记下来|牢记|别忘了[，,：:])[，,：: ]*(?P<rest>[^了].+)")),
+    (
+        "fact",
+        _pattern(r"(?:请你?|你要|帮我)?(?:记住|记一下|记下来|牢记|别忘了(?!吧))[，,：: ]*(?P<rest>[^了把先给].{3,})"),
+    ),
     ("preference", _pattern(rf"{_WE} {_OFTEN}(?:prefers?|dislikes?|can't stand|(?:don't|do not) like|hate|like) ")),
     ("preference", _pattern(r"(?:i|we) (?:always|never) (?:use|want|write|put) ")),
     ("preference", _pattern(r"(?:my|our) (?:(?:favou?rite|preferred) [\w -]{1,30}|preference|convention) (?:is|are) ")),
-    ("preference", _pattern(r"(?:from now on|going forward|in (?:the )?future,|as a rule)\b")),
+    (
+        "preference",
+        _pattern(r"(?:from now on|going forward|in future|in the future,|as a rule)\b|.* from (?:now|here) on\W*$"),
+    ),
     (
         "preference",
         _pattern(
-            r"(?:always|never|don't ever) (?!mind|again|the |a |an |been|seen|heard|had|thought|knew"
+            r"(?:always|never|don't ever) (?!mind|again|in |on |at |the |a |an |been|seen|heard|had|thought|knew"
             r"|good|nice|happy|fun|great|\w+[^se]s\b|\w+(?:ed|ing|ens|es)\b)\w+ "
         ),
     ),
@@ -53,7 +59,7 @@ _OPENINGS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     (
         "decision",
         _pattern(
-            rf"{_WE}(?:'ve| have| has)? (?:finally |all )?(?:decided|agreed (?:to|on|that)|settled on|chose|chosen) "
+            rf"{_WE}(?:'ve| have| has)? (?:finally |all )?(?:decided|agreed (?:to|on|that)|settled on|standardi[sz]ed on|chose|chosen) "
             r"|(?:we're|we are|we'll|we will|let's) "
             r"(?:going|go|sticking|stick|standardi[sz]e|standardi[sz]ing) (?:with|on) "
         ),
@@ -61,7 +67,7 @@ _OPENINGS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("decision", _pattern(r"(?:我们?|团队|咱们)?(?:已经|最终|最后|一致)*(?:决定(?!不了|权|性)|敲定|商定|约定(?!的))")),
 )
 _LEAD_IN = _pattern(
-    r"(?:[-*•] |(?:ok(?:ay)?|also|and|oh|so|btw|by the way|actually|please|just|alright)[,:]? "
+    r"(?:[-*•] |(?:ok(?:ay)?|also|and|oh|so|btw|pls|anyway|in general|just so you know|by the way|actually|please|just|alright)[,:]? "
     r"|(?:好的?|另外|对了|还有)[，, ])*"
 )
 # It points at something outside itself, or holds only for the moment, or is not meant firmly.
@@ -76,6 +82,12 @@ _DOES_NOT_STAND = _pattern(
 # Code and quotations are not the user speaking.
 _NOT_SPOKEN = re.compile(r"```.*?(?:```|\Z)|^(?:>| {4}|\t)[^\n]*", re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|\n")
+_CLAUSE_END = re.compile(r"[,;] | and |[，；]")
+_REQUEST = _pattern(r",? (?:so (?!that)|(?:and )?(?:can|could) you )|[，, ](?:先|把|帮我|这个)")
+# What follows one of these is reported or supposed.
+_NOT_ASSERTED = _pattern(
+    r"\b(?:if|say|says|said|told|suppose|imagine|maybe|write|wrote|translate|reads?)\b|[:\"“：]|如果|假如|假设|说|写|翻译"
+)
 _LONGEST = 300
 # A longer turn is mostly pasted, and its sentences are somebody else's.
 _LONGEST_TURN = 2000
@@ -89,19 +101,29 @@ def lasting_statements(turn: str) -> list[Statement]:
 
 
 def _statement(sentence: str) -> Statement | None:
-    if len(sentence) > _LONGEST or sentence.endswith(("?", "？", ":", "：")):
+    """People run a statement and a request together, so each clause may begin one, and a request ends it."""
+    spoken = _REQUEST.split(sentence, maxsplit=1)[0]
+    if len(spoken) > _LONGEST or spoken.endswith(("?", "？", ":", "：")):
         return None
-    sentence = _LEAD_IN.sub("", sentence, count=1)
+    for start in (0, *(found.end() for found in _CLAUSE_END.finditer(spoken))):
+        if _NOT_ASSERTED.search(spoken, 0, start):
+            break
+        if statement := _opening_statement(_LEAD_IN.sub("", spoken[start:], count=1)):
+            return statement
+    return None
+
+
+def _opening_statement(clause: str) -> Statement | None:
     for kind, opening in _OPENINGS:
-        if found := opening.match(sentence):
-            text = found.groupdict().get("rest") or sentence
+        if found := opening.match(clause):
+            text = found.groupdict().get("rest") or clause
             if _DOES_NOT_STAND.search(text) or not _says_enough(text):
                 return None
             # "Remember that I prefer tabs" is a preference.
-            inner = _statement(text) if text != sentence else None
+            inner = _opening_statement(text) if text != clause else None
             return inner or Statement(kind, text)
     return None
 
 
 def _says_enough(text: str) -> bool:
-    return len(text.split()) >= 3 or sum(not letter.isascii() for letter in text) >= 5
+    return len(text.split()) >= 3 or sum(not letter.isascii() for letter in text) >= 4

@@ -6,7 +6,7 @@ from memd.records import Json
 from memd.service import params
 from memd.service.recall import ranking
 from memd.service.recall.pool import Pool
-from memd.service.recall.question import Question
+from memd.service.recall.question import Question, possible_names, without_names
 from memd.service.recall.ranking import Ranked
 from memd.service.recall.relevance import DEFAULT_FLOOR, relevance
 from memd.service.recall.reranking import rerank
@@ -27,7 +27,7 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
     # To an English model, all Chinese means nearly the same. Then only the terms can be trusted.
     readable = model.calibration.readable_share(query) if weight > 0 else 0
     keywords = query if weight * readable < 1 else ""
-    vector = model.embedder.queries([query])[0] if weight > 0 else None
+    vector = model.embedder.queries([_topic(caller, query, wanted)])[0] if weight > 0 else None
     by_signals = (options.fusion or config.fusion) == "scores"
 
     with caller.queries() as queries:
@@ -48,6 +48,14 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
     ranking.scale(ranked, relevance(list(pool.matches.values()), question, search.statistics))
     floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
     return [each for each in ranking.corrections_first(ranked) if each.score >= floor][: options.limit]
+
+
+def _topic(caller: Caller, query: str, wanted: Json) -> str:
+    """The query without the subjects that it names, which have a signal of their own."""
+    if not (names := possible_names(query)):
+        return query
+    with caller.queries() as queries:
+        return without_names(query, queries.values("subjects_among", names=names, wanted=wanted))
 
 
 def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> None:

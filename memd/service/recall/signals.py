@@ -43,7 +43,7 @@ def conversation_signals(match: Match, pool: Pool, best_in_session: float) -> di
     return {
         "neighbours": 0.22 * max(0, pool.keywords_across(pool.around(match, REACH)) - match.keywords),
         "reply": 0.2 * asked,
-        "session": 0.42 * (best_in_session - match.fit),
+        "session": 0.3 * (best_in_session - match.fit),
         "brevity": -0.4 * best_in_session * (1 - substance),
     }
 

@@ -84,6 +84,7 @@ CREATE SEQUENCE memd.arrivals OWNED BY memd.memories.position;
 CREATE INDEX ON memd.memories (shelf, fingerprint);
 CREATE INDEX ON memd.memories (created_at, position);
 CREATE INDEX ON memd.memories (session, shelf, created_at, position) WHERE session IS NOT NULL;
+CREATE INDEX ON memd.memories (subject, shelf) WHERE subject IS NOT NULL;
 CREATE INDEX ON memd.memories (task) WHERE task IS NOT NULL;
 CREATE INDEX ON memd.memories (shelf) WHERE pinned;
 

@@ -8,7 +8,14 @@ SELECT trash_memories(%(ids)s::uuid[], %(reason)s)::text;
 SELECT restore_memories(%(ids)s::uuid[], %(reason)s)::text;
 
 -- name: delete_memories
-SELECT unnest(delete_memories(%(ids)s::uuid[], %(receipt)s))::text;
+SELECT unnest(delete_memories(%(ids)s::uuid[], %(other_terms)s::bigint[], %(receipt)s))::text;
+
+-- name: texts_beside_content
+SELECT DISTINCT concat_ws(
+    ' ', subject, task, session, reasoning, reason, array_to_string(tags, ' '),
+    (SELECT string_agg(value #>> '{}', ' ') FROM jsonb_path_query(metadata, 'strict $.** ? (@.type() == "string")') value)
+)
+FROM versions WHERE id = ANY (%(ids)s::uuid[]);
 
 -- name: refuse_paused_scopes
 SELECT refuse_if_paused(scope) FROM (SELECT DISTINCT scope FROM memories WHERE id = ANY (%(ids)s::uuid[])) scopes;

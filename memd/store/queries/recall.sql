@@ -12,6 +12,10 @@ SELECT shelves, mean_length(shelves) AS mean_length,
 ) AS terms
 FROM searched;
 
+-- name: subjects_among
+SELECT name FROM unnest(%(names)s::text[]) name
+WHERE EXISTS (SELECT FROM memories m WHERE subject = name AND fits(m, %(wanted)s) OFFSET 0);
+
 -- name: search_live
 -- The usual search, which reads the narrow tables alone.
 SELECT

@@ -48,6 +48,14 @@ CREATE FUNCTION standing(as_of timestamptz) RETURNS SETOF memories LANGUAGE sql 
     )
 $$;
 
+CREATE FUNCTION ever_said(m memories, words text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN strpos(lower(m.content), lower(words)) > 0 OR (m.text_version > 1 AND EXISTS (
+        SELECT FROM past_versions WHERE id = m.id AND strpos(lower(content), lower(words)) > 0
+    ));
+END
+$$;
+
 CREATE FUNCTION fits(m memories, f jsonb) RETURNS boolean LANGUAGE sql STABLE
 RETURN (NOT f ? 'ids' OR m.id = ANY (texts(f -> 'ids')::uuid[]))
     AND (NOT f ? 'scope' OR f -> 'scope' ? m.scope)
@@ -62,6 +70,7 @@ RETURN (NOT f ? 'ids' OR m.id = ANY (texts(f -> 'ids')::uuid[]))
     AND (NOT f ? 'tags' OR m.tags @> texts(f -> 'tags'))
     AND (NOT f ? 'contains' OR m.metadata @> (f -> 'contains'))
     AND (NOT f ? 'comparisons' OR passes(m.metadata, f -> 'comparisons'))
+    AND (NOT f ? 'text' OR ever_said(m, f ->> 'text'))
     AND (NOT f ? 'since' OR m.created_at >= instant(f -> 'since'))
     AND (NOT f ? 'until' OR m.created_at <= instant(f -> 'until'))
     AND (

@@ -194,7 +194,13 @@ BEGIN
         AND NOT (m.owner = session_user AND (m.agent = current_agent() OR is_owner())) THEN
         PERFORM refuse('06', 'Only the agent that stored a memory, or the owner, may change its visibility.');
     END IF;
+    -- The caller was never shown the bases that it cannot see, so it cannot have meant to drop them.
+    m.based_on := m.based_on || ARRAY(
+        SELECT basis FROM unnest(before.based_on) basis
+        WHERE basis <> ALL (m.based_on) AND NOT EXISTS (SELECT FROM memories WHERE id = basis OFFSET 0)
+    );
     IF m IS NOT DISTINCT FROM before THEN
+        PERFORM record_event('{"action": "get", "is_read": true}', ARRAY[m.id]);
         RETURN '{}';
     END IF;
     m := save_version(m, made_by, why);

@@ -62,7 +62,7 @@ $$;
 
 -- Deletes memories and everything derived from them, and leaves a receipt without text. It runs with the
 -- schema owner's rights, to reach other agents' events, so it checks for itself whose memories they are.
-CREATE FUNCTION delete_memories(given uuid[], receipt text) RETURNS uuid[]
+CREATE FUNCTION delete_memories(given uuid[], other_terms bigint[], receipt text) RETURNS uuid[]
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = memd_routines, memd, public, pg_temp AS $$
 DECLARE
     ids uuid[];
@@ -83,7 +83,7 @@ BEGIN
     END IF;
     -- Waits for the recalls that are returning them; see `deliver`.
     PERFORM FROM usage WHERE memory = ANY (ids) ORDER BY memory FOR UPDATE;
-    their_terms := ARRAY(SELECT DISTINCT unnest(terms) FROM chunks WHERE memory = ANY (ids));
+    their_terms := other_terms || ARRAY(SELECT DISTINCT unnest(terms) FROM chunks WHERE memory = ANY (ids));
     their_shelves := ARRAY(SELECT DISTINCT shelf FROM versions WHERE id = ANY (ids));
     PERFORM bridge_conflicts(id), unpost(id) FROM unnest(ids) id;
     DELETE FROM memories WHERE id = ANY (ids);
@@ -102,6 +102,7 @@ BEGIN
     -- A query can give a memory away without having returned it, by a word that only that memory had.
     their_terms := ARRAY(
         SELECT t FROM unnest(their_terms) t WHERE NOT EXISTS (SELECT FROM postings WHERE term = t OFFSET 0)
+        EXCEPT SELECT unnest(terms) FROM chunks WHERE NOT live
     );
     UPDATE events SET note = NULL, query_terms = NULL
     WHERE owner = session_user AND query_terms IS NOT NULL
