@@ -105,7 +105,13 @@ def test_the_subject_that_a_query_names_comes_first(owner):
 def test_a_name_in_the_query_does_not_pull_up_small_talk(owner):
     topic = "Spent the weekend glazing bowls at the studio."
     owner.store_many({"content": text, "subject": "Ann"} for text in ("Ann here, and Ann says hello.", topic))
-    assert contents(owner.recall("Does Ann do pottery?", vector_weight=1))[0] == topic
+    assert contents(owner.recall("Does Ann do pottery?", vector_weight=1, min_score=0))[0] == topic
+
+
+def test_a_named_subject_is_found_among_many_closer_memories(owner):
+    owner.store_many([{"content": "Nobody knows who it is.", "dedup": False}] * 60)
+    owner.store("Allergic to peanuts.", subject="Ann")
+    assert contents(owner.recall("Who is Ann?")) == ["Allergic to peanuts."]
 
 
 def test_importance_and_strength_break_ties_and_nothing_more(store, owner):

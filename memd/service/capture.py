@@ -47,7 +47,7 @@ def _identify(given: params.Capture) -> dict[str, params.Message]:
 
 def _items(given: params.Capture, turn_id: str, message: params.Message) -> list[Json]:
     shared = {"scope": given.scope, "session": given.session, "created_at": message.created_at}
-    turn = {"id": turn_id, "content": message.content, "kind": "episode", "subject": message.role, "dedup": False}
+    turn: Json = {"id": turn_id, "content": message.content, "kind": "episode", "subject": message.role, "dedup": False}
     statements = lasting_statements(message.content) if message.role.lower() in _USER_ROLES else []
-    lifted = [{"content": each.text, "kind": each.kind, "based_on": [turn_id]} for each in statements]
+    lifted: list[Json] = [{"content": each.text, "kind": each.kind, "based_on": [turn_id]} for each in statements]
     return [shared | item for item in (turn, *lifted)]

@@ -59,7 +59,8 @@ _OPENINGS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     (
         "decision",
         _pattern(
-            rf"{_WE}(?:'ve| have| has)? (?:finally |all )?(?:decided|agreed (?:to|on|that)|settled on|standardi[sz]ed on|chose|chosen) "
+            rf"{_WE}(?:'ve| have| has)? (?:finally |all )?"
+            r"(?:decided|agreed (?:to|on|that)|settled on|standardi[sz]ed on|chose|chosen) "
             r"|(?:we're|we are|we'll|we will|let's) "
             r"(?:going|go|sticking|stick|standardi[sz]e|standardi[sz]ing) (?:with|on) "
         ),
@@ -67,7 +68,8 @@ _OPENINGS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("decision", _pattern(r"(?:我们?|团队|咱们)?(?:已经|最终|最后|一致)*(?:决定(?!不了|权|性)|敲定|商定|约定(?!的))")),
 )
 _LEAD_IN = _pattern(
-    r"(?:[-*•] |(?:ok(?:ay)?|also|and|oh|so|btw|pls|anyway|in general|just so you know|by the way|actually|please|just|alright)[,:]? "
+    r"(?:[-*•] |(?:ok(?:ay)?|also|and|oh|so|btw|pls|anyway|in general|just so you know"
+    r"|by the way|actually|please|just|alright)[,:]? "
     r"|(?:好的?|另外|对了|还有)[，, ])*"
 )
 # It points at something outside itself, or holds only for the moment, or is not meant firmly.

@@ -27,7 +27,8 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
     # To an English model, all Chinese means nearly the same. Then only the terms can be trusted.
     readable = model.calibration.readable_share(query) if weight > 0 else 0
     keywords = query if weight * readable < 1 else ""
-    vector = model.embedder.queries([_topic(caller, query, wanted)])[0] if weight > 0 else None
+    subjects = _named_subjects(caller, query, wanted)
+    vector = model.embedder.queries([without_names(query, subjects)])[0] if weight > 0 else None
     by_signals = (options.fusion or config.fusion) == "scores"
 
     with caller.queries() as queries:
@@ -35,7 +36,9 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
         pool = Pool(model.calibration, weight, readable, search.best(options.limit))
         if by_signals:
             for period in question.periods:
-                pool.add(search.best_between(*period))
+                pool.add(search.best_among({"since": period.start.isoformat(), "until": period.end.isoformat()}))
+            if unseen := set(subjects) - {match.candidate.subject for match in pool.matches.values()}:
+                pool.add(search.best_among({"subject": list(unseen)}))
             _add_neighbouring_turns(search, pool, question)
         _add_corrections(search, pool)
     if not pool.matches:
@@ -50,12 +53,11 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
     return [each for each in ranking.corrections_first(ranked) if each.score >= floor][: options.limit]
 
 
-def _topic(caller: Caller, query: str, wanted: Json) -> str:
-    """The query without the subjects that it names, which have a signal of their own."""
+def _named_subjects(caller: Caller, query: str, wanted: Json) -> list[str]:
     if not (names := possible_names(query)):
-        return query
+        return []
     with caller.queries() as queries:
-        return without_names(query, queries.values("subjects_among", names=names, wanted=wanted))
+        return queries.values("subjects_among", names=names, wanted=wanted)
 
 
 def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> None:

@@ -38,4 +38,5 @@ def _evidence(match: Match, question: Question, rarities: list[float], asked: fl
     with_meaning = match.surprise / enough_surprise + 2.3 * max(0, share - 0.2) + 0.35 * beyond_one
     by_terms_alone = 5 * share + 0.4 * beyond_one
     evidence = match.readable * with_meaning + (1 - match.readable) * by_terms_alone
-    return evidence + 0.8 * (nearness(memory.created_at, question.periods) == 1)
+    is_in_period = nearness(memory.created_at, question.periods) == 1
+    return evidence + 0.8 * is_in_period + 0.6 * question.names(memory.subject)

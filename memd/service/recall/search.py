@@ -89,9 +89,9 @@ class Search:
                 return candidates
             size *= 4
 
-    def best_between(self, start: datetime, end: datetime) -> list[Candidate]:
-        within = self._filter | {"since": start.isoformat(), "until": end.isoformat()}
-        by_vector, by_terms = self._best_chunks(within, POOL_SIZE // 2)
+    def best_among(self, narrowing: Json) -> list[Candidate]:
+        """The best of a part that the query singles out, which may be too far down to be among the best of all."""
+        by_vector, by_terms = self._best_chunks(self._filter | narrowing, POOL_SIZE // 2)
         return self.describe(chunks=by_vector + by_terms)
 
     def turns_around(self, ids: list[str], reach: int) -> list[list[str]]:
