@@ -1,5 +1,7 @@
 """The settings in config.toml."""
 
+import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 from msgspec import Meta
 
+from memd.decoding import decode
 from memd.errors import Unavailable
 
 
@@ -44,13 +47,28 @@ class Config(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
 def load_config(path: Path) -> Config:
     try:
-        config = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Config)
+        config = msgspec.convert(_settings(decode(path.read_bytes())), Config)
     except FileNotFoundError:
         return Config()
     except (OSError, ValueError) as error:
         raise Unavailable(f"Cannot use {path}: {str(error).replace('`$.', '`')}.") from None
     try:
         _ = config.zone
-    except (ZoneInfoNotFoundError, ValueError):
+    except (ZoneInfoNotFoundError, ValueError, OSError):
         raise Unavailable(f"Cannot use {path}: `timezone` must be a name such as Europe/Lisbon.") from None
     return config
+
+
+def _settings(text: str) -> dict[str, object]:
+    try:
+        settings = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        if re.search(r"(?m)^[^#\"']*[“”‘’\xa0]", text):
+            raise ValueError(f"{error}. TOML needs straight quotes and ordinary spaces") from None
+        raise
+    for name in settings:
+        if name not in Config.__struct_fields__:
+            close = difflib.get_close_matches(name.lower(), Config.__struct_fields__, n=1)
+            hint = f"Did you mean `{close[0]}`? " if close else ""
+            raise ValueError(f"`{name}` is not a setting. {hint}Known: {', '.join(Config.__struct_fields__)}")
+    return settings
