@@ -1,6 +1,8 @@
 """Commands that move memories out of the store and into it."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,21 @@ from memd.cli.session import call
 from memd.client.blocking import Client
 from memd.paths import Home
 from memd.records import Json
-from memd.transfer.importing import import_file
+from memd.transfer import formats, memd_export
+from memd.transfer.dates import ORDERS
+from memd.transfer.importing import Progress, import_file, preview_file
+from memd.transfer.storing import store_found
 
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
 _NEW_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _MOST_IDS_SHOWN = 10
+_IMPORT_COUNTS = {
+    "inactive": "Of those, not active, as in the file",
+    "repeats": "Merged into a memory that says the same",
+    "conflicts": "Conflicts to settle with `memd conflicts`",
+    "deleted": "Left out, because the file marks them as deleted",
+}
 _force_option = click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 
 
@@ -32,8 +43,7 @@ _force_option = click.option("--force", is_flag=True, help="Replace FILE if it e
 def export(file: Path, format: str | None, reveal: bool, force: bool, as_json: bool, **rest: Any) -> None:
     """Write memories to a JSON Lines, Markdown or CSV file.
 
-    Without options, this writes every memory, in every scope and state. JSON Lines also holds their history, and
-    can be imported.
+    Without options, this writes every memory, in every scope and state. JSON Lines also holds their history.
     """
     path = _destination(file, force)
     format = format or _FORMATS.get(file.suffix.lower())
@@ -52,26 +62,52 @@ def export(file: Path, format: str | None, reveal: bool, force: bool, as_json: b
 
 @click.command("import")
 @click.argument("file", type=_EXISTING_FILE)
+@click.option("--format", type=click.Choice(list(formats.READERS)), help="Instead of going by FILE's content.")
+@options.scope_options
+@click.option("--date-order", type=click.Choice(ORDERS), help="How to read a date such as 01/02/2024.")
+@click.option("--dry-run", is_flag=True, help="Check FILE and say what it holds, but store nothing.")
 @options.json_option
-def import_memories(file: Path, as_json: bool) -> None:
-    """Add the memories of a JSON Lines export.
+def import_memories(
+    file: Path,
+    format: str | None,
+    scope: str | None,
+    is_global: bool,
+    date_order: str | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Add memories from an export, a table or a rule file.
+
+    FILE is an export of memd, mem0, mcp-memory-service or OpenMemory, the MCP memory server's memory.jsonl, JSON,
+    JSON Lines, CSV, or a rule file such as CLAUDE.md. A rule file goes to the repository that holds it, and other
+    tools' memories go to the global scope.
 
     Memories that the store already has are left alone, so this is safe to repeat.
     """
+    scope = options.named_scope(scope, is_global)
+    if format is None and file.is_file() and memd_export.is_export(file):
+        if scope is not None:
+            raise click.UsageError("memd's own JSON Lines keeps its scopes. Leave out --scope and --global.")
+        with client_with_progress() as (client, progress):
+            result = {"format": "memd"} | (preview_file if dry_run else import_file)(client, file, progress=progress)
+    else:
+        found = formats.read_file(file, format=format, scope=scope, date_order=date_order)
+        with client_with_progress() as (client, progress):
+            result = store_found(client, found, dry_run=dry_run, progress=progress)
+    if as_json:
+        output.print_json(result)
+    else:
+        _print_import(result, dry_run)
+
+
+@contextmanager
+def client_with_progress() -> Iterator[tuple[Client, Progress]]:
     call("daemon.ready")
     bar = output.progress_bar()
     bar.disable = not sys.stderr.isatty()
     with Client() as client, bar:
         row = bar.add_task("Checking", total=None)
-        result = import_file(
-            client,
-            file,
-            progress=lambda task, done, total: bar.update(row, description=task, completed=done, total=total or None),
-        )
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_import(result)
+        yield client, lambda task, done, total: bar.update(row, description=task, completed=done, total=total or None)
 
 
 @click.command()
@@ -128,13 +164,20 @@ def _how_to_add_key() -> str:
     return f"add the lines of that home's sensitive.key to {Home().keys}."
 
 
-def _print_import(result: Json) -> None:
+def _print_import(result: Json, dry_run: bool) -> None:
+    if memories := result.get("memories"):
+        rows = ((each["scope"], each.get("kind", "fact"), output.preview(each["content"])) for each in memories)
+        output.print_table(("scope", "kind", "memory"), rows)
     known = f" {result['known']:,} already here." if result["known"] else ""
-    say(f"Imported {counted(result['added']['memory'])}.{known}")
-    if newer := result["newer"]:
+    source = "" if result["format"] == "memd" else f", read as {result['format']}"
+    say(f"{'Would import' if dry_run else 'Imported'} {counted(result['added']['memory'])}{source}.{known}")
+    for name, label in _IMPORT_COUNTS.items():
+        if result.get(name):
+            say(f"{label}: {result[name]:,}")
+    if newer := result.get("newer"):
         ids = ", ".join(map(short, newer[:_MOST_IDS_SHOWN])) + (", …" if len(newer) > _MOST_IDS_SHOWN else "")
         say(f"The file has a newer version of {counted(len(newer))}, which the store did not take: {ids}")
-    if result["redacted"]:
+    if result.get("redacted"):
         say(f"Secrets were redacted: {', '.join(result['redacted'])}.")
-    if result["lacks_key"]:
+    if result.get("lacks_key"):
         say(f"Some sensitive fields were encrypted in another home. To read them, {_how_to_add_key()}")

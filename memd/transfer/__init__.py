@@ -1,1 +1,5 @@
-"""Imports files through the socket. Each format has a module with a `Reader`, which `importing` takes."""
+"""Brings files into the store through the socket.
+
+`importing` adds memd's own JSON Lines. Every other format has a module that reads it into entries, which `formats`
+chooses, `fields` makes memories of, and `storing` sends. `ingesting` keeps documents in step with their files.
+"""

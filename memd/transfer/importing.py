@@ -3,48 +3,38 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import get_args
 
 from memd.client.blocking import Client
 from memd.errors import InvalidParams, LimitExceeded, MemdError
-from memd.records import Json
+from memd.records import Json, State
 from memd.rpc import framing
 from memd.transfer import memd_export
 
-# Yields the records of `memory.import`, each with the line that it came from.
-Reader = Callable[[Path], Iterable[tuple[int, Json]]]
 # Takes the task, the records done, and their total, which is 0 while it is not known.
 Progress = Callable[[str, int, int], None]
+# Records, each with the line that it came from.
 Batch = list[tuple[int, Json]]
 
+EVERY_STATE: list[State] = list(get_args(State))
 # A batch is one transaction, and other writers to its scopes wait for it.
 _BATCH_RECORDS = 64
 _BATCH_BYTES = 1 << 20
 
 
-def import_file(
-    client: Client, path: str | Path, *, read: Reader = memd_export.read, progress: Progress = lambda *_: None
-) -> Json:
-    """Returns what `memory.import` does, summed over the file. A file with a bad record adds nothing."""
+def import_file(client: Client, path: str | Path, *, progress: Progress = lambda *_: None) -> Json:
+    """Imports memd's own JSON Lines, and returns what `memory.import` does, summed over the file."""
     path = Path(path)
-    if path.exists() and not path.is_file():
-        raise InvalidParams(f"{path} is not a regular file. It has to be read twice, so a pipe will not do.")
-    total = 0
-    for batch in _batches(read(path)):
-        _check(client, path, batch)
-        total += len(batch)
-        progress("Checking", total, 0)
-
+    total = check(client, path, memd_export.read(path), progress)
     added: Counter[str] = Counter()
     summary: Json = {"added": added, "known": 0, "newer": [], "redacted": [], "lacks_key": False}
     done = 0
-    for batch in _batches(read(path)):
+    for batch in batches(memd_export.read(path)):
         progress("Importing", done, total)
         try:
             result = client.call("memory.import", records=[record for _, record in batch])
         except MemdError as error:
-            raise type(error)(
-                f"The import stopped at line {batch[0][0]}, and goes on from there if repeated. {error.message}"
-            ) from None
+            raise stopped(batch[0][0], error) from None
         done += len(batch)
         added.update(result["added"])
         summary["known"] += result["known"]
@@ -52,6 +42,36 @@ def import_file(
         summary["redacted"] = sorted({*summary["redacted"], *result["redacted"]})
         summary["lacks_key"] |= result["lacks_key"]
     return summary
+
+
+def preview_file(client: Client, path: Path, *, progress: Progress = lambda *_: None) -> Json:
+    """Checks memd's own JSON Lines, and counts the memories that an import would add."""
+    check(client, path, memd_export.read(path), progress)
+    ids = [record["id"] for _, record in memd_export.read(path) if record["type"] == "memory"]
+    known = len(known_ids(client, ids))
+    return {"added": {"memory": len(ids) - known}, "known": known}
+
+
+def check(client: Client, path: Path, records: Iterable[tuple[int, Json]], progress: Progress) -> int:
+    """Has the daemon check records of `memory.import`, and returns their number."""
+    total = 0
+    for batch in batches(records):
+        _check(client, path, batch)
+        total += len(batch)
+        progress("Checking", total, 0)
+    return total
+
+
+def known_ids(client: Client, ids: list[str]) -> set[str]:
+    return {
+        memory["id"]
+        for start in range(0, len(ids), framing.MAX_ITEMS)
+        for memory in client.memories({"ids": ids[start : start + framing.MAX_ITEMS], "state": EVERY_STATE})
+    }
+
+
+def stopped(line: int, error: MemdError) -> MemdError:
+    return type(error)(f"The import stopped at line {line}, and goes on from there if repeated. {error.message}")
 
 
 def _check(client: Client, path: Path, batch: Batch) -> None:
@@ -65,7 +85,7 @@ def _check(client: Client, path: Path, batch: Batch) -> None:
             _check(client, path, [numbered])
 
 
-def _batches(records: Iterable[tuple[int, Json]]) -> Iterator[Batch]:
+def batches(records: Iterable[tuple[int, Json]]) -> Iterator[Batch]:
     batch: Batch = []
     batch_bytes = 0
     for number, record in records:

@@ -1,10 +1,10 @@
 """Reads JSON Lines a line at a time, however an editor or a shell has saved the file."""
 
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from memd.decoding import detect_encoding
 from memd.errors import InvalidParams, MemdError
 from memd.records import Json
 from memd.rpc import framing
@@ -13,7 +13,7 @@ from memd.rpc import framing
 def numbered_objects(path: Path) -> Iterator[tuple[int, Json]]:
     try:
         with path.open("rb") as file:
-            encoding = json.detect_encoding(file.peek(4)[:4])
+            encoding = detect_encoding(file.peek())
             # Bad bytes are let through here, so that the line they are in can be named.
             errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
             text = io.TextIOWrapper(file, encoding, errors)

@@ -11,7 +11,18 @@ from memd.transfer.lines import numbered_objects
 _NEWEST_VERSION = 1
 
 
+def is_export(path: Path) -> bool:
+    """Goes by the first line, since an export may be too large to load."""
+    try:
+        first = next(numbered_objects(path), (0, {}))[1]
+    except InvalidParams:
+        return False
+    return first.get("format") == "memd" or {"type", "text_version"} <= first.keys()
+
+
 def read(path: Path) -> Iterator[tuple[int, Json]]:
+    if path.exists() and not path.is_file():
+        raise InvalidParams(f"{path} is not a regular file. It has to be read twice, so a pipe will not do.")
     lines = numbered_objects(path)
     _check_header(path, next(lines, (0, {}))[1])
     counts: Counter[str] = Counter()

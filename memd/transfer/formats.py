@@ -1,0 +1,115 @@
+"""Recognises a file's format, and reads all of it into memories."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from memd.errors import InvalidParams
+from memd.records import GLOBAL_SCOPE, Json
+from memd.scopes import scope_of
+from memd.transfer import (
+    knowledge_graph,
+    mcp_memory_service,
+    mem0,
+    memd_csv,
+    memd_markdown,
+    openmemory,
+    plain_json,
+    rule_file,
+    table,
+)
+from memd.transfer.fields import memories_of
+from memd.transfer.source import BadLine, Entry, Source
+
+READERS: dict[str, Callable[[Source], Iterable[Entry]]] = {
+    "mem0": mem0.read,
+    "mcp-memory-service": mcp_memory_service.read,
+    "openmemory": openmemory.read,
+    "mcp-graph": knowledge_graph.read,
+    "json": plain_json.read,
+    "csv": table.read,
+    "rules": rule_file.read,
+    "memd-csv": memd_csv.read,
+    "memd-markdown": memd_markdown.read,
+}
+_JSON_DIALECTS = {
+    "mem0": mem0.recognises,
+    "mcp-memory-service": mcp_memory_service.recognises,
+    "mcp-graph": knowledge_graph.recognises,
+}
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([{"]|\]\s*$))')
+_MARKDOWN_LINE = re.compile(r"(?m)^(#{1,6}|[-*+]|\d+\.) +\S")
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    format: str
+    # Oldest first, each with its line. Those with a `state` are to be stored as they are.
+    memories: list[tuple[int, Json]]
+    deleted: int
+
+
+def read_file(
+    path: Path, *, format: str | None = None, scope: str | None = None, date_order: str | None = None
+) -> Found:
+    try:
+        source = Source(path, path.read_bytes())
+    except OSError as error:
+        raise InvalidParams(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        format = format or _recognise(source)
+        entries = list(READERS[format](source))
+        _refuse_repeated_ids(entries)
+        usual_scope = scope_of(path.parent) if format == "rules" else GLOBAL_SCOPE
+        memories = memories_of(entries, usual_scope if scope is None else scope, scope is not None, date_order)
+    except BadLine as error:
+        raise InvalidParams(f"Line {error.line} of {path}: {error.problem} Nothing was imported.") from None
+    keeps_trash = format.startswith("memd-")
+    kept = [(line, memory) for line, memory in memories if keeps_trash or memory.get("state") != "trashed"]
+    return Found(path, format, kept, len(memories) - len(kept))
+
+
+def _recognise(source: Source) -> str:
+    if source.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return "openmemory"
+    text, suffix = source.text, source.path.suffix.lower()
+    if not text.strip():
+        raise InvalidParams(f"{source.path} is empty.")
+    if memd_markdown.recognises(text):
+        return "memd-markdown"
+    if _JSON_START.match(text):
+        return _json_dialect(source)
+    if suffix in (".md", ".mdc", ".markdown"):
+        return "rules"
+    header = table.find_header(text)
+    if header and memd_csv.recognises(header):
+        return "memd-csv"
+    if suffix in (".csv", ".tsv") or (header and header.field_count > 1):
+        return "csv"
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return _json_dialect(source)
+    if _MARKDOWN_LINE.search(text) or source.path.name.endswith("rules"):
+        return "rules"
+    if header and header.line == 1:
+        return "csv"
+    raise InvalidParams(
+        f"The format of {source.path} is not clear. Name it with --format, or use `memd ingest` for a document."
+    )
+
+
+def _json_dialect(source: Source) -> str:
+    first = next(plain_json.read(source), Entry(1, {})).fields
+    if first.get("format") == "memd":
+        raise InvalidParams(
+            f"{source.path} is memd's own export, which must be a regular file, unpacked, with one record a line."
+        )
+    return next((name for name, recognises in _JSON_DIALECTS.items() if recognises(first)), "json")
+
+
+def _refuse_repeated_ids(entries: list[Entry]) -> None:
+    lines: dict[str, int] = {}
+    for entry in entries:
+        if "id" in entry.own and (first := lines.setdefault(entry.own["id"], entry.line)) != entry.line:
+            raise BadLine(entry.line, f"It has the id of line {first}. For a new memory, leave the id empty.")

@@ -1,0 +1,60 @@
+"""A file to import, and the entries that a reader finds in it."""
+
+import gzip
+import re
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from memd.decoding import NotText, decode
+from memd.errors import InvalidParams
+from memd.records import Json
+from memd.transfer import json_text
+
+# As data comes when it is copied from a chat.
+_IN_ONE_FENCE = re.compile(r"(?s)(\s*)```\w*\n(.*\n)```\s*")
+
+
+class BadLine(Exception):
+    """The problem is whole sentences, without the memory's text."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        self.line = line
+        self.problem = problem
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One memory, as the file has it."""
+
+    line: int
+    fields: Json
+    # What only memd's own exports know, such as the id. It is stored as it is.
+    own: Json = field(default_factory=dict)
+
+
+@dataclass
+class Source:
+    path: Path
+    data: bytes
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            text = decode(gzip.decompress(self.data) if self.data.startswith(b"\x1f\x8b") else self.data)
+        except NotText as error:
+            raise InvalidParams(f"Cannot read {self.path}: {error}.") from None
+        except (OSError, EOFError, zlib.error):
+            raise InvalidParams(f"{self.path} is cut off or damaged. Export or copy it again.") from None
+        fenced = _IN_ONE_FENCE.fullmatch(text)
+        return f"{fenced[1]}\n{fenced[2]}" if fenced and "\n```" not in fenced[2] else text
+
+    @cached_property
+    def values(self) -> list[tuple[int, Any]]:
+        """The one value of a JSON file or the many of JSON Lines, each with its line."""
+        try:
+            return json_text.numbered_values(self.text)
+        except json_text.NotJson as error:
+            raise BadLine(error.lineno, error.msg) from None

@@ -1,0 +1,98 @@
+"""Stores the memories that were read from a file, so that repeats and conflicts among them are noticed."""
+
+from memd.client.blocking import Client
+from memd.errors import MemdError, error_for
+from memd.records import Json
+from memd.transfer.formats import Found
+from memd.transfer.importing import EVERY_STATE, Batch, Progress, batches, check, known_ids, stopped
+
+# A record that is merged into another memory leaves its id here. Otherwise the next import would state it again,
+# even after that memory was forgotten or corrected.
+_MERGED_IDS = "merged_imports"
+
+
+def store_found(client: Client, found: Found, *, dry_run: bool = False, progress: Progress = lambda *_: None) -> Json:
+    """A file with a bad record adds nothing."""
+    check(client, found.path, ((line, _as_record(memory)) for line, memory in found.memories), progress)
+    known = known_ids(client, [memory["id"] for _, memory in found.memories]) | _merged_ids(client)
+    new = [(line, memory) for line, memory in found.memories if memory["id"] not in known]
+    summary: Json = {
+        "format": found.format,
+        "added": {"memory": 0},
+        "known": len(found.memories) - len(new),
+        "inactive": sum(memory.get("state", "active") != "active" for _, memory in new),
+        "deleted": found.deleted,
+    }
+    if dry_run:
+        shown = [{name: value for name, value in memory.items() if name != "sensitive"} for _, memory in new]
+        return summary | {"added": {"memory": len(new)}, "memories": shown}
+    summary |= {"repeats": 0, "conflicts": 0, "redacted": []}
+    done = 0
+    for send, has_state in ((_add_as_they_are, True), (_store, False)):
+        for batch in batches(numbered for numbered in new if ("state" in numbered[1]) == has_state):
+            progress("Importing", done, len(new))
+            send(client, batch, summary)
+            done += len(batch)
+    if found.format == "rules" and summary["conflicts"]:
+        summary["conflicts"] = _keep_both_within_file(client, found, {memory["id"] for _, memory in new})
+    return summary | {"redacted": sorted(set(summary["redacted"]))}
+
+
+def _as_record(memory: Json) -> Json:
+    return {"type": "memory", **memory}
+
+
+def _merged_ids(client: Client) -> set[str]:
+    holders = client.memories({"metadata": {_MERGED_IDS: []}, "state": EVERY_STATE})
+    return {str(merged) for memory in holders for merged in memory["metadata"][_MERGED_IDS]}
+
+
+def _keep_both_within_file(client: Client, found: Found, new_ids: set[str]) -> int:
+    """Rules that stand in one file hold together, however alike their headings make them. Counts what is left."""
+    in_file = {memory["id"] for _, memory in found.memories}
+    left = 0
+    for conflict in client.call("conflict.list", scope=found.memories[0][1]["scope"])["conflicts"]:
+        sides = {conflict["old"]["id"], conflict["new"]["id"]}
+        if sides & new_ids and sides <= in_file:
+            client.resolve(conflict["id"], "append", "Both are in the same rule file")
+        elif sides & new_ids:
+            left += 1
+    return left
+
+
+def _add_as_they_are(client: Client, batch: Batch, summary: Json) -> None:
+    try:
+        result = client.call("memory.import", records=[_as_record(memory) for _, memory in batch])
+    except MemdError as error:
+        raise stopped(batch[0][0], error) from None
+    summary["added"]["memory"] += result["added"]["memory"]
+    summary["known"] += result["known"]
+    summary["redacted"] += result["redacted"]
+
+
+def _store(client: Client, batch: Batch, summary: Json) -> None:
+    try:
+        results = client.call("memory.store_many", items=[memory for _, memory in batch])["results"]
+    except MemdError as error:
+        raise stopped(batch[0][0], error) from None
+    failures = []
+    merged: dict[str, list[str]] = {}
+    for (line, memory), result in zip(batch, results, strict=True):
+        if "error" in result:
+            failures.append(stopped(line, error_for(**result["error"])))
+            continue
+        summary["redacted"] += result["redacted"]
+        summary["conflicts"] += "conflict" in result
+        if result["memory"]["id"] != memory["id"]:
+            summary["repeats"] += 1
+            merged.setdefault(result["memory"]["id"], []).append(memory["id"])
+        elif result["outcome"] == "duplicate":
+            summary["known"] += 1
+        else:
+            summary["added"]["memory"] += 1
+    for holder, ids in merged.items():
+        metadata = client.call("memory.get", id=holder)["memory"]["metadata"]
+        metadata[_MERGED_IDS] = [*metadata.get(_MERGED_IDS, []), *ids]
+        client.update(holder, metadata=metadata, reason="An import repeated it")
+    if failures:
+        raise failures[0]
