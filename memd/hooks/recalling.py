@@ -1,22 +1,24 @@
 """The memories that a hook adds to a conversation."""
 
 from datetime import datetime
+from functools import partial
 from typing import get_args
 
 from memd.client.blocking import Client
-from memd.hooks.wording import sendable
+from memd.hooks.wording import sendable, typed_by_user
 from memd.records import Filter, Kind, RecalledMemory
 from memd.text.prompt_block import Entry, Section, build_block
 
 # A token is at most four bytes, which JSON can at most double, so the output stays under 10,000 characters.
 _BRIEFING_TOKENS = 1200
 _PROMPT_TOKENS = 800
+# Far below the daemon's limit, because a recall takes longer with every word.
+_LONGEST_QUERY_BYTES = 600
 _MOST_MEMORIES = 5
 _MOST_TURNS = 2
-_TURNS_SEARCHED = 12
 # The briefing has given the pinned ones.
-_MEMORIES: Filter = {"pinned": False, "kind": [kind for kind in get_args(Kind) if kind != "episode"]}
-_TURNS: Filter = {"pinned": False, "kind": "episode"}
+_UNPINNED: Filter = {"pinned": False}
+_NOT_TURNS: Filter = {**_UNPINNED, "kind": [kind for kind in get_args(Kind) if kind != "episode"]}
 
 
 def briefing(client: Client, scope: str) -> str:
@@ -24,12 +26,14 @@ def briefing(client: Client, scope: str) -> str:
 
 
 def relevant_to(prompt: str, client: Client, scope: str, session: str) -> str:
-    query = sendable(prompt)
+    query = sendable(typed_by_user(prompt), _LONGEST_QUERY_BYTES)
     if not query:
         return ""
-    memories = client.recall(query, scope=scope, session=session, filter=_MEMORIES, limit=_MOST_MEMORIES)
-    # Turns are searched apart, or this conversation's own would crowd out everything else.
-    turns = client.recall(query, scope=scope, session=session, filter=_TURNS, limit=_TURNS_SEARCHED, reinforce=False)
+    recall = partial(client.recall, query, scope=scope, session=session, limit=_MOST_MEMORIES)
+    memories = recall(filter=_UNPINNED)
+    if turns := [memory for memory in memories if memory["kind"] == "episode"]:
+        # Turns, and most of all this conversation's own, must not crowd out the rest.
+        memories = recall(filter=_NOT_TURNS, reinforce=False)
     earlier = [turn for turn in turns if turn["session"] != session][:_MOST_TURNS]
     sections = [
         Section("Relevant", [_entry(memory) for memory in memories]),

@@ -24,7 +24,7 @@ _EVENTS = {
     "prompt": "UserPromptSubmit",
     "stop": "Stop",
 }
-_PATIENCE_SECONDS = {"SessionStart": 8, "UserPromptSubmit": 2, "Stop": 5}
+_PATIENCE_SECONDS = {"SessionStart": 8, "UserPromptSubmit": 2, "Stop": 8}
 _INPUT_PATIENCE_SECONDS = 2
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 

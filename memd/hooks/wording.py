@@ -2,8 +2,8 @@
 
 import re
 
-# The daemon's limit for a query. It also keeps a turn quick to embed.
-_MOST_BYTES = 32 << 10
+# More could not be embedded in the time that a hook has.
+_LONGEST_TURN_BYTES = 8000
 _GAP = "\n…\n".encode()
 # What Claude Code and its editor extensions put into a user's message.
 _ADDED = re.compile(
@@ -18,10 +18,10 @@ def typed_by_user(message: str) -> str:
     return _ADDED.sub("", message).strip()
 
 
-def sendable(text: str) -> str:
+def sendable(text: str, most_bytes: int = _LONGEST_TURN_BYTES) -> str:
     """A long text loses its middle, because the question comes before or after what was pasted."""
     data = text.replace("\0", " ").strip().encode(errors="replace")
-    if len(data) > _MOST_BYTES:
-        half = (_MOST_BYTES - len(_GAP)) // 2
+    if len(data) > most_bytes:
+        half = (most_bytes - len(_GAP)) // 2
         data = data[:half] + _GAP + data[-half:]
     return data.decode(errors="ignore")
