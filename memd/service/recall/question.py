@@ -31,6 +31,7 @@ class Question:
     def __init__(self, query: str, now: datetime) -> None:
         self.periods = named_periods(query, now)[:_MOST_PERIODS]
         self._terms = set(terms(query))
+        self.term_count = len(self._terms)
         self._named: dict[str, float] = {}
 
     def names(self, subject: str | None) -> float:

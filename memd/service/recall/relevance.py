@@ -39,4 +39,6 @@ def _evidence(match: Match, question: Question, rarities: list[float], asked: fl
     by_terms_alone = 5 * share + 0.4 * beyond_one
     evidence = match.readable * with_meaning + (1 - match.readable) * by_terms_alone
     is_in_period = nearness(memory.created_at, question.periods) == 1
-    return evidence + 0.8 * is_in_period + 0.6 * question.names(memory.subject)
+    # A named subject says more, the less else the query asks for.
+    by_subject = question.names(memory.subject) * (0.5 + 0.7 / max(1, question.term_count))
+    return evidence + 0.8 * is_in_period + by_subject
