@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/python examples/two_agents.py
 
 test: .venv/ready
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check .

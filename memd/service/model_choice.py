@@ -7,6 +7,7 @@ import msgspec
 import tomlkit
 
 from memd.config import load_config
+from memd.decoding import decode
 from memd.errors import InvalidParams, Unavailable
 from memd.models import files, registry
 from memd.models.calibration import calibrate
@@ -94,7 +95,7 @@ def _write_setting(config: Path, name: str) -> None:
     path = config.resolve()
     draft = path.with_name(f".{path.name}.new")
     try:
-        document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else "")
+        document = tomlkit.parse(decode(path.read_bytes()) if path.exists() else "")
         document["model"] = name
         with draft.open("w", encoding="utf-8") as stream:
             stream.write(document.as_string())

@@ -14,7 +14,7 @@ Tally = Annotated[int, Meta(ge=0, le=10**9)]
 
 class Export(Params, kw_only=True):
     path: Annotated[str, doc("An absolute path. A file that is there is replaced.")]
-    format: Annotated[Format, doc("Only `jsonl` can be imported again.")] = "jsonl"
+    format: Annotated[Format, doc("Only `jsonl` is lossless.")] = "jsonl"
     filter: Annotated[Filter | None, doc("Which memories. Here an omitted `state` means every state.")] = None
     reveal: Annotated[bool, doc("Write `sensitive` fields decrypted. For `jsonl` only.")] = False
 
