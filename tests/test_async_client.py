@@ -33,7 +33,7 @@ async def until_one_waits(store):
 
 
 def test_it_has_every_call_of_the_blocking_client():
-    for name in ("__init__", *(name for name in vars(Client) if not name.startswith("_"))):
+    for name in ("__init__", *(name for name in vars(Client) if not name.startswith("_") and name != "watch")):
         blocking, awaited = getattr(Client, name), getattr(AsyncClient, name)
         assert inspect.signature(awaited).parameters == inspect.signature(blocking).parameters, name
         assert inspect.iscoroutinefunction(awaited) or name in ("__init__", "memories", "events")

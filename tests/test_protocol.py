@@ -77,7 +77,7 @@ def example_socket():
     }
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         path = Path(folder, "socket")
-        server = Server(listen_at(path), methods, object)
+        server = Server(listen_at(path), methods, lambda peer: peer)
         server.start()
         yield path
         server.stop()
@@ -250,7 +250,7 @@ VALUES = st.recursive(
     max_leaves=6,
 )
 # These change how the daemon or the connection answers from then on.
-DISRUPTIVE = {"daemon.stop", "daemon.pause", "memory.export", "backup.create", "backup.restore"}
+DISRUPTIVE = {"daemon.stop", "daemon.watch", "daemon.pause", "memory.export", "backup.create", "backup.restore"}
 
 
 @st.composite

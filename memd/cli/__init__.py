@@ -21,6 +21,9 @@ _TOPICS = {
     "Editors": ("editors", ("connect", "disconnect")),
     "Run by editors": ("bridges", ("mcp", "hook")),
     "Models": ("models", ("model",)),
+    "Desktop": ("desktop", ("tray",)),
+    "Service": ("service", ("service",)),
+    "Checks": ("doctor", ("doctor", "completion")),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
 }
 _MODULES = {name: module for module, names in _TOPICS.values() for name in names}

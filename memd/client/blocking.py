@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from datetime import datetime
 from typing import Any, Literal, Self, Unpack, cast
 
@@ -120,6 +121,20 @@ class Client:
 
     def status(self) -> Json:
         return cast(Json, self.call("status"))
+
+    def watch(self) -> Generator[None, None, None]:
+        """Yield once at the start, and then whenever something has changed. Raises Unavailable when the daemon goes.
+
+        It has a connection of its own, so other calls can be made meanwhile.
+        """
+        try:
+            with closing(launch.connect(self._home, start=self._autostart)) as connection:
+                connection.call("daemon.watch", {})
+                while True:
+                    yield
+                    connection.receive()
+        except OSError:
+            raise Unavailable("The daemon has gone.") from None
 
     def start(self) -> Json:
         """Wait until the daemon is ready, and return its status."""

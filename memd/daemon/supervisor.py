@@ -21,6 +21,7 @@ from memd.service.model_keeper import ModelKeeper
 from memd.service.runtime import Caller, Runtime
 from memd.store import embedded
 from memd.store.database import Database
+from memd.store.listening import listen
 from memd.store.scrubbing import finish_erasures
 from memd.version import VERSION
 
@@ -35,7 +36,7 @@ class Supervisor:
         self._home = home
         self._runtime = Runtime(home, config, self._stop_and_wait)
         self._postgres = Postgres(home)
-        self._server = Server(listener, METHODS, lambda: Caller(self._runtime))
+        self._server = Server(listener, METHODS, lambda peer: Caller(self._runtime, peer=peer))
         self._files = self._identify_files()
         self._stopping = False
         self._stopped = threading.Event()
@@ -50,6 +51,7 @@ class Supervisor:
             signal.signal(number, lambda *_: threading.Thread(target=self._ask_to_stop).start())
         self._server.start()
         threading.Thread(target=self._keep_model, name="model", daemon=True).start()
+        threading.Thread(target=self._keep_listening, name="listener", daemon=True).start()
         threading.Thread(target=self._keep_tidy, name="upkeep", daemon=True).start()
         try:
             self._keep_postgres()
@@ -142,6 +144,13 @@ class Supervisor:
             except Exception as error:
                 if not self._stopping:
                     resource.fail(_reason("loading the model", error))
+
+    def _keep_listening(self) -> None:
+        while not self._stopping:
+            if database := self._runtime.database.value:
+                with contextlib.suppress(Unavailable):
+                    listen(database.address, self._runtime.changes.announce)
+            time.sleep(0.2)
 
     def _keep_tidy(self) -> None:
         while not self._stopping:

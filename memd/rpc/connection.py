@@ -9,7 +9,7 @@ from typing import Any
 from memd.errors import InvalidParams, LimitExceeded, NotPermitted, error_for
 from memd.records import Json
 from memd.rpc import framing
-from memd.rpc.peers import is_same_user
+from memd.rpc.credentials import is_same_user
 
 
 def request_line(method: str, params: Json) -> bytes:
@@ -46,7 +46,9 @@ class Connection:
 
     def call(self, method: str, params: Json) -> Any:
         self._socket.sendall(request_line(method, params))
-        return result_of(self.receive())
+        while "id" not in (message := self.receive()):
+            pass  # A notification.
+        return result_of(message)
 
     def receive(self) -> Json:
         line = self._stream.readline()

@@ -12,8 +12,9 @@ from typing import Generic
 
 from memd.errors import LimitExceeded, NotPermitted
 from memd.rpc import framing
+from memd.rpc.credentials import is_same_user
 from memd.rpc.dispatch import Dispatcher, Method, Session, refusal
-from memd.rpc.peers import is_same_user
+from memd.rpc.peer import Peer
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class Server(Generic[Session]):
         self,
         listener: socket.socket,
         methods: Mapping[str, Method[Session]],
-        new_session: Callable[[], Session],
+        new_session: Callable[[Peer], Session],
     ) -> None:
         self._listener = listener
         self._dispatcher = Dispatcher(methods)
@@ -76,27 +77,28 @@ class Server(Generic[Session]):
                 thread.start()
 
     def _serve(self, connection: socket.socket) -> None:
+        peer = Peer(connection)
         try:
             with contextlib.suppress(OSError), connection:
                 if is_same_user(connection):
-                    self._answer_lines(connection)
+                    self._answer_lines(connection, peer)
                 else:
                     connection.sendall(refusal(NotPermitted("This memd serves another user.")) + b"\n")
         finally:
+            peer.has_left = True
             del self._connections[connection]
 
-    def _answer_lines(self, connection: socket.socket) -> None:
-        session = self._new_session()
+    def _answer_lines(self, connection: socket.socket, peer: Peer) -> None:
+        session = self._new_session(peer)
         with connection.makefile("rb") as stream:
             while True:
                 try:
                     line = framing.read_line(stream)
                 except LimitExceeded as error:
-                    connection.sendall(refusal(error) + b"\n")
+                    peer.send([refusal(error), b"\n"])
                     framing.skip_line(stream)
                     continue
                 if not line:
                     return
                 if not line.isspace():
-                    for piece in self._dispatcher.answer(session, line):
-                        connection.sendall(piece)
+                    peer.send(self._dispatcher.answer(session, line))

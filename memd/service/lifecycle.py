@@ -59,6 +59,13 @@ def wait_until_ready(caller: Caller, given: params.Params) -> Json:
     return status(caller, given)
 
 
+def watch(caller: Caller, _: params.Params) -> Json:
+    if caller.peer and not caller.is_watching:
+        caller.is_watching = True
+        caller.runtime.changes.tell(caller.peer)
+    return {}
+
+
 def stop(caller: Caller, _: params.Params) -> Json:
     caller.runtime.stop()
     return {}

@@ -61,6 +61,12 @@ METHODS = {
         "Waits until the store and the model can be used. If either has failed, tries it once more.",
         "As `status`",
     ),
+    "daemon.watch": Method(
+        lifecycle.watch,
+        "From then on, this connection gets a `changed` notification whenever a memory, a conflict, a pause or the "
+        "daemon's state changes. It has no parameters, and changes in quick succession may share one.",
+        "`{}`",
+    ),
     "daemon.stop": Method(lifecycle.stop, "Stops the daemon, and answers once Postgres has exited.", "`{}`"),
     "memory.store": Method(
         writing.store,

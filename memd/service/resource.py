@@ -1,6 +1,7 @@
 """Something that the daemon brings up in the background, and that calls wait for."""
 
 import threading
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from memd.errors import Unavailable
@@ -10,7 +11,8 @@ T = TypeVar("T")
 
 
 class Resource(Generic[T]):
-    def __init__(self, task: str) -> None:
+    def __init__(self, task: str, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
         self.value: T | None = None
         self.failure: str | None = None
         # What is being done for it: {task, done, total}.
@@ -40,11 +42,13 @@ class Resource(Generic[T]):
         with self._changed:
             self.value, self.failure, self.progress = value, None, None
             self._changed.notify_all()
+        self._on_change()
 
     def withdraw(self, task: str) -> None:
         with self._changed:
             self.value = None
             self.report(task)
+        self._on_change()
 
     def fail(self, reason: str) -> None:
         """Record a failed try. A value that still works stays in use."""
@@ -52,6 +56,7 @@ class Resource(Generic[T]):
             self.failure, self.progress = reason, None
             self._failures += 1
             self._changed.notify_all()
+        self._on_change()
 
     def forget_failure(self) -> None:
         with self._changed:

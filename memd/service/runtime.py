@@ -16,6 +16,8 @@ from memd.models.files import Progress
 from memd.models.reranker import Reranker, load_reranker
 from memd.paths import Home
 from memd.records import OWNER, Json
+from memd.rpc.peer import Peer
+from memd.service.changes import Changes
 from memd.service.cipher import Cipher
 from memd.service.resource import Resource
 from memd.store.database import Database, Queries
@@ -42,8 +44,6 @@ class Runtime:
     config: Config
     # Returns once Postgres has exited.
     stop: Callable[[], None]
-    database: Resource[Database] = field(default_factory=lambda: Resource("Starting the database"))
-    model: Resource[Model] = field(default_factory=lambda: Resource("Loading the model"))
     counted_day: date | None = None
     # The database's part of `status`, by agent, for when it is too busy to answer.
     last_summaries: dict[str, Json] = field(default_factory=dict)
@@ -57,6 +57,9 @@ class Runtime:
     _reranker_lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
+        self.changes = Changes()
+        self.database: Resource[Database] = Resource("Starting the database", self.changes.announce)
+        self.model: Resource[Model] = Resource("Loading the model", self.changes.announce)
         self.cipher = Cipher(self.home.keys)
 
     def reranker(self) -> Reranker:
@@ -88,6 +91,9 @@ class Caller:
 
     runtime: Runtime
     agent: str = OWNER
+    # None for the daemon's own work.
+    peer: Peer | None = None
+    is_watching: bool = False
 
     @property
     def is_owner(self) -> bool:

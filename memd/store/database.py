@@ -90,6 +90,7 @@ class Queries:
 
 class Database:
     def __init__(self, address: str, admin_address: str) -> None:
+        self.address = address
         # For the upkeep that the role of daily use may not do.
         self.admin_address = admin_address
         self._pool = ConnectionPool(

@@ -12,3 +12,9 @@ VALUES (%(mode)s, %(scope)s, %(agent)s, clock_timestamp() + make_interval(secs =
 -- Those that have run out, and those with this scope and agent or, with `everything`, all of them.
 DELETE FROM pauses
 WHERE until <= now() OR %(everything)s OR (scope, agent) IS NOT DISTINCT FROM (%(scope)s::text, %(agent)s::text);
+
+-- name: listen
+LISTEN memd_changed;
+
+-- name: seconds_to_end_of_pause
+SELECT extract(epoch FROM min(until) - clock_timestamp())::float8 + 0.01 FROM pauses_in_force;

@@ -38,3 +38,13 @@ LANGUAGE sql SECURITY DEFINER SET search_path = memd_routines, memd, pg_temp AS 
     DELETE FROM events
     WHERE owner = session_user AND is_owner() AND is_read AND at < now() - make_interval(days => greatest(1, days))
 $$;
+
+-- Every change has an event, so this is the one place to tell of changes. It says nothing about them.
+CREATE FUNCTION announce_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NOTIFY memd_changed;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER announce_change AFTER INSERT ON events
+FOR EACH ROW WHEN (NOT NEW.is_read) EXECUTE FUNCTION announce_change();

@@ -1,0 +1,37 @@
+"""Tells any number of watchers that something has changed."""
+
+import contextlib
+import threading
+import time
+
+from memd.rpc.peer import Peer
+
+# Changes that come faster than this are told as one.
+_QUIET_SECONDS = 0.05
+_CHECK_PEER_SECONDS = 30
+
+
+class Changes:
+    def __init__(self) -> None:
+        self._count = 0
+        self._happened = threading.Condition()
+
+    def announce(self) -> None:
+        with self._happened:
+            self._count += 1
+            self._happened.notify_all()
+
+    def tell(self, peer: Peer) -> None:
+        """From now on. Each watcher has a thread, so one that stops reading holds up nobody."""
+        threading.Thread(target=self._forward, args=(peer, self._count), name="watcher", daemon=True).start()
+
+    def _forward(self, peer: Peer, told: int) -> None:
+        with contextlib.suppress(OSError):
+            while not peer.has_left:
+                with self._happened:
+                    if self._count == told:
+                        self._happened.wait(_CHECK_PEER_SECONDS)
+                        continue
+                    told = self._count
+                peer.notify("changed")
+                time.sleep(_QUIET_SECONDS)
