@@ -74,9 +74,9 @@ def report(name: str, answers: list[Answer], watch: Stopwatch) -> float:
     return at_five
 
 
-def report_signals(client: Client, conversations: list[Conversation]) -> None:
+def report_signals(client: Client, conversations: list[Conversation], prefix: str = "") -> None:
     """Take each signal's part out of the scores in turn, and sort the best forty again."""
-    answers, _ = ask(client, conversations, {"limit": 40, "explain": True, "min_score": 0})
+    answers, _ = ask(client, conversations, {"limit": 40, "explain": True, "min_score": 0}, prefix)
 
     def without(signal: str) -> float:
         def rest(memory: RecalledMemory) -> float:
@@ -133,6 +133,8 @@ def main(folder: Path, model: str, only: tuple[str, ...], at_least: float) -> No
         if "text alone" in parts:
             print(f"store fact     {store(client, {f'text {each.name}': each.turns for each in conversations})}")
             report("text alone", *ask(client, conversations, {}, "text "))
+            if "signals" in parts:
+                report_signals(client, conversations, "text ")
         if "summaries" in parts:
             report_summaries(client, conversations)
     if results.get("default", 0) < at_least:

@@ -1,9 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
 from benchmarks.capture import measure
 from memd import InvalidParams
+from memd.text.statements import lasting_statements
 from tests.support import contents
 
 TALK = [
@@ -63,3 +65,25 @@ def test_lifting_favours_precision():
     for figures in measure().values():
         assert figures["precision"] >= 0.9
         assert figures["recall"] >= 0.35
+
+
+@pytest.mark.parametrize("opening", ["Summarise this ticket:\n\n", "Hi team,\n", "Translate: ", "> ", "```\n"])
+def test_pasted_words_are_not_the_users(opening):
+    assert lasting_statements("I prefer phone calls over email.")
+    assert lasting_statements(f"{opening}I prefer phone calls over email.") == []
+
+
+def test_what_was_said_during_a_pause_is_not_captured_after_it(owner):
+    def said(text):
+        return {"role": "user", "content": text, "created_at": datetime.now(UTC)}
+
+    messages = [said("Before.")]
+    owner.pause(scope="app")
+    messages.append(said("Remember that this is off the record."))
+    owner.resume()
+    messages.append(said("After."))
+    assert contents(map(owner.get, owner.capture(messages, session="s", scope="app")["episodes"])) == [
+        "Before.",
+        "After.",
+    ]
+    assert owner.list()["total"] == 2

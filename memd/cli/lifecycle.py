@@ -9,6 +9,7 @@ from memd.cli import options, output
 from memd.cli.output import say
 from memd.cli.session import call
 from memd.client.blocking import Client
+from memd.doctor.store import RESTART, is_restart_due
 from memd.paths import Home
 from memd.records import Json
 
@@ -96,7 +97,7 @@ def _print_status(status: Json) -> None:
             "memories": ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none",
             "conflicts": f"{conflicts:,} pending; see `memd conflicts`" if conflicts else None,
             **{name: status[name] for name in ("model", "home", "version", "pid")},
-            # A daemon from before an upgrade may still be running.
-            "suggestion": status.get("suggestion"),
+            "upgrade": f"A restart is due: {RESTART}" if is_restart_due(status) else None,
+            "suggestion": status["suggestion"],
         }
     )

@@ -1,7 +1,6 @@
 """Commands that list and choose the embedding model."""
 
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import click
 
 from memd.cli import options, output
 from memd.cli.output import say
-from memd.cli.session import call, show_progress
+from memd.cli.session import call, showing_progress
 from memd.client.blocking import Client
 from memd.errors import Unavailable
 from memd.records import Json
@@ -72,20 +71,13 @@ def use(name: str, no_wait: bool, as_json: bool) -> None:
 
 
 def _wait_for_switch(name: str) -> Json:
-    finished = threading.Event()
-    watcher = threading.Thread(target=show_progress, args=(finished,), daemon=True)
-    watcher.start()
-    try:
-        with Client(autostart=False) as client:
-            while True:
-                models, status = client.call("model.list"), client.status()
-                if (models["switching_to"] or models["serving"]) != name:
-                    raise Unavailable(f"Another model was chosen before the switch to {name} had ended.")
-                if status["problem"]:
-                    raise Unavailable(status["problem"])
-                if not models["switching_to"] and not status["progress"]:
-                    return {"serving": name, "switching_to": None}
-                time.sleep(0.2)
-    finally:
-        finished.set()
-        watcher.join()
+    with showing_progress(), Client(autostart=False) as client:
+        while True:
+            models, status = client.call("model.list"), client.status()
+            if (models["switching_to"] or models["serving"]) != name:
+                raise Unavailable(f"Another model was chosen before the switch to {name} had ended.")
+            if status["problem"]:
+                raise Unavailable(status["problem"])
+            if not models["switching_to"] and not status["progress"]:
+                return {"serving": name, "switching_to": None}
+            time.sleep(0.2)

@@ -2,6 +2,8 @@
 
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -18,21 +20,26 @@ def call(method: str, /, as_agent: str | None = None, **params: Any) -> Json:
 
 
 def call_exactly(method: str, params: Json, as_agent: str | None = None) -> Json:
-    finished = threading.Event()
-    watcher = threading.Thread(target=show_progress, args=(finished,), daemon=True)
-    watcher.start()
-    try:
-        with Client(as_agent) as client:
-            result = dict(client.call(method, **params))
-    finally:
-        finished.set()
-        watcher.join()
+    with showing_progress(), Client(as_agent) as client:
+        result = dict(client.call(method, **params))
     if kinds := result.get("redacted"):
         click.echo(f"Secrets were taken out first: {', '.join(kinds)}.", err=True)
     return result
 
 
-def show_progress(finished: threading.Event) -> None:
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    finished = threading.Event()
+    watcher = threading.Thread(target=_show_progress, args=(finished,), daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
+
+
+def _show_progress(finished: threading.Event) -> None:
     if finished.wait(0.4) or not sys.stderr.isatty():
         return
     from memd.cli.output import progress_bar

@@ -19,11 +19,15 @@ _TURNS_PER_STEP = 16
 
 def capture(caller: Caller, given: params.Capture) -> Json:
     turns = _identify(given)
-    for message in turns.values():
-        if message.created_at is not None:
-            caller.time("messages.created_at", message.created_at)
+    times = {
+        each: caller.time("messages.created_at", m.created_at) for each, m in turns.items() if m.created_at is not None
+    }
     with caller.queries() as queries:
         known = set(queries.values("matching_ids", filter=EVERYTHING | {"ids": list(turns)}))
+        pauses = queries.rows("past_pauses", scope=given.scope)
+    for turn_id, time in times.items():
+        if turn_id not in known and any(pause["since"] <= time < pause["until"] for pause in pauses):
+            del turns[turn_id]
     new = [turn_id for turn_id in turns if turn_id not in known]
     for start in range(0, len(new), _TURNS_PER_STEP):
         items = [item for each in new[start : start + _TURNS_PER_STEP] for item in _items(given, each, turns[each])]

@@ -3,7 +3,9 @@
 import contextlib
 import os
 import threading
+from pathlib import Path
 
+from memd import version
 from memd.errors import InvalidParams, Unavailable
 from memd.records import OWNER, Json
 from memd.service import model_choice, params, pausing
@@ -38,10 +40,19 @@ def status(caller: Caller, _: params.Params) -> Json:
         "progress": runtime.database.progress or runtime.loading or (None if problem else runtime.model.progress),
         "pid": os.getpid(),
         "version": VERSION,
+        "restart_due": _is_outdated(),
         "home": str(runtime.home.root),
         "model": model and model.embedder.recipe.name,
         **runtime.last_summaries.get(caller.agent, _NO_SUMMARY),
     }
+
+
+def _is_outdated() -> bool:
+    """Whether an upgrade has replaced or removed the files that this daemon was loaded from."""
+    try:
+        return f'VERSION = "{VERSION}"' not in Path(version.__file__).read_text(encoding="utf-8")
+    except OSError:
+        return True
 
 
 def _summarise(runtime: Runtime, database: Database, agent: str) -> None:

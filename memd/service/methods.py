@@ -8,6 +8,7 @@ from memd.records import Json
 from memd.service import (
     audit,
     capture,
+    checking,
     conflicts,
     forgetting,
     history,
@@ -53,7 +54,7 @@ METHODS = {
         "Answers at once, also while the daemon starts. `state` is `starting`, `ready` or `degraded`. `problem` "
         "says why it is degraded, and `progress` is the work under way, as `{task, done, total}`. "
         "`suggestion` is null, or a sentence of advice.",
-        "`{state, problem, progress, pid, version, home, model, suggestion, paused, pauses, "
+        "`{state, problem, progress, pid, version, restart_due, home, model, suggestion, paused, pauses, "
         "counts: {active, superseded, archived, trashed, conflicts}}`",
     ),
     "daemon.ready": Method(
@@ -66,6 +67,11 @@ METHODS = {
         "From then on, this connection gets a `changed` notification whenever a memory, a conflict, a pause or the "
         "daemon's state changes. It has no parameters, and changes in quick succession may share one.",
         "`{}`",
+    ),
+    "daemon.check": Method(
+        checking.check,
+        "Compares the search index with the memories. `index` counts each kind of fault. Owner only.",
+        "`{postgres, pgvector, schema, index}`",
     ),
     "daemon.stop": Method(lifecycle.stop, "Stops the daemon, and answers once Postgres has exited.", "`{}`"),
     "memory.store": Method(

@@ -241,3 +241,7 @@ class Capture(Params, kw_only=True):
     messages: Annotated[list[Message], doc("In order, each `{role, content, id?, created_at?}`.")]
     session: Annotated[Name, doc("The conversation.")]
     scope: Annotated[Name, doc("Where its memories go.")] = "global"
+
+
+class Check(Params, kw_only=True):
+    repair: Annotated[bool, doc("First rebuild the index from the memories. Writes wait meanwhile.")] = False

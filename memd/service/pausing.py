@@ -14,7 +14,7 @@ def pause(caller: Caller, given: params.Pause) -> Json:
     with caller.queries() as queries, queries.transaction():
         # An agent's pause is only ever added, or a short one would end the owner's.
         if caller.is_owner:
-            queries.run("drop_pauses", everything=False, **target)
+            queries.run("end_pauses", everything=False, **target)
         queries.run("add_pause", mode=given.mode, seconds=given.seconds, **target)
         detail = {"mode": given.mode, "seconds": given.seconds, "paused_agent": given.agent}
         queries.run("record_event", event={"action": "pause", "scope": given.scope, "detail": detail}, memories=[])
@@ -25,7 +25,7 @@ def resume(caller: Caller, given: params.Resume) -> Json:
     caller.require_owner("resume")
     target = {"scope": given.scope, "agent": given.agent}
     with caller.queries() as queries, queries.transaction():
-        queries.run("drop_pauses", everything=not any(target.values()), **target)
+        queries.run("end_pauses", everything=not any(target.values()), **target)
         event = {"action": "resume", "scope": given.scope, "detail": {"paused_agent": given.agent}}
         queries.run("record_event", event=event, memories=[])
         return describe_pauses(queries)

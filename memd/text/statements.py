@@ -83,6 +83,8 @@ _DOES_NOT_STAND = _pattern(
 )
 # Code and quotations are not the user speaking.
 _NOT_SPOKEN = re.compile(r"```.*?(?:```|\Z)|^(?:>| {4}|\t)[^\n]*", re.DOTALL | re.MULTILINE)
+# What follows a line that ends in a colon, or a letter's greeting, is usually somebody else's text.
+_INTRODUCES_PASTE = _pattern(r"(?m)(?<!remember)(?<!记住)[:：][ \t]*$|^(?:hi|hello|dear) [\w ]{1,30},[ \t]*$")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|\n")
 _CLAUSE_END = re.compile(r"[,;] | and |[，；]")
 _REQUEST = _pattern(r",? (?:so (?!that)|(?:and )?(?:can|could) you )|[，, ](?:先|把|帮我|这个)")
@@ -97,6 +99,8 @@ _LONGEST_TURN = 2000
 
 def lasting_statements(turn: str) -> list[Statement]:
     spoken = _NOT_SPOKEN.sub("", turn).replace("’", "'")
+    if pasted := _INTRODUCES_PASTE.search(spoken):
+        spoken = spoken[: pasted.start()]
     if len(spoken) > _LONGEST_TURN:
         return []
     return [found for sentence in _SENTENCE_END.split(spoken) if (found := _statement(sentence.strip()))]

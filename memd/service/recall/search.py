@@ -31,8 +31,6 @@ class Candidate:
     strength: float
     start: int
     text: str
-    # In terms.
-    length: int
     cosine: float | None
     # Each searched term's part in its BM25 score, or None if it has none of them.
     term_scores: list[float] | None

@@ -13,8 +13,6 @@ from memd.text.periods import Period
 # How many turns to each side count as a turn's neighbours.
 REACH = 2
 _DAY_SECONDS = 86400
-# In terms. A shorter turn is more likely small talk.
-_FULL_TURN = 30
 
 
 def own_signals(match: Match, question: Question) -> dict[str, float]:
@@ -25,8 +23,8 @@ def own_signals(match: Match, question: Question) -> dict[str, float]:
         "meaning": match.vector_weight * match.meaning,
         "period": 0.45 * nearness(memory.created_at, question.periods),
         "subject": 0.2 * question.names(memory.subject),
-        # A question matches a query well, and answers nothing.
-        "question": -0.12 * fit * memory.text.rstrip().endswith(("?", "？")),
+        # A question matches a query well, and answers nothing. In a conversation, its reply is lifted instead.
+        "question": -0.12 * fit * (not memory.is_turn and memory.text.rstrip().endswith(("?", "？"))),
         # These two only break near-ties.
         "importance": 0.06 * fit * (memory.importance - 0.5),
         "strength": -0.03 * fit * (1 - memory.strength),
@@ -39,12 +37,10 @@ def conversation_signals(match: Match, pool: Pool, best_in_session: float) -> di
     conversation is no advantage over a memory that stands alone."""
     before = pool.before(match)
     asked = before.fit if before and any(mark in before.candidate.text for mark in "?？") else 0
-    substance = min(1, math.log1p(match.candidate.length) / math.log1p(_FULL_TURN))
     return {
         "neighbours": 0.22 * max(0, pool.keywords_across(pool.around(match, REACH)) - match.keywords),
         "reply": 0.2 * asked,
         "session": 0.3 * (best_in_session - match.fit),
-        "brevity": -0.4 * best_in_session * (1 - substance),
     }
 
 

@@ -197,13 +197,15 @@ CREATE INDEX ON memd.events USING gin (memories);
 CREATE INDEX ON memd.events (task) WHERE task IS NOT NULL;
 CREATE INDEX ON memd.events (session) WHERE session IS NOT NULL;
 
--- A null scope or agent means all of them, and a null end means until resumed.
+-- A null scope or agent means all of them, and a null end means until resumed. A pause that has
+-- ended stays, so that what was said during it is not captured afterwards.
 CREATE TABLE memd.pauses (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     owner text NOT NULL DEFAULT session_user,
     mode text NOT NULL CHECK (mode IN ('writes', 'all')),
     scope text,
     agent text,
+    since timestamptz NOT NULL DEFAULT clock_timestamp(),
     until timestamptz
 );
 

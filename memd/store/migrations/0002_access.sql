@@ -55,7 +55,7 @@ CREATE POLICY in_own_name ON memd.events FOR INSERT
 WITH CHECK (owner = session_user AND (agent = memd.current_agent() OR memd.is_owner()));
 
 CREATE POLICY own_pauses ON memd.pauses USING (owner = session_user);
-CREATE POLICY owner_resumes ON memd.pauses AS RESTRICTIVE FOR DELETE USING (memd.is_owner());
+CREATE POLICY owner_resumes ON memd.pauses AS RESTRICTIVE FOR UPDATE USING (memd.is_owner());
 
 CREATE POLICY anyone_reads ON memd.users FOR SELECT USING (true);
 CREATE POLICY own_row ON memd.users USING (name = session_user);
@@ -82,4 +82,4 @@ GRANT INSERT, UPDATE ON memd.users, memd.shelves, memd.memories, memd.usage, mem
 TO memd_member;
 GRANT INSERT, UPDATE, DELETE ON memd.models, memd.vectors, memd.postings, memd.links, memd.restatements
 TO memd_member;
-GRANT INSERT, DELETE ON memd.pauses TO memd_member;
+GRANT INSERT, UPDATE (until) ON memd.pauses TO memd_member;

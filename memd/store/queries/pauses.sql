@@ -8,10 +8,15 @@ SELECT scope FROM pauses_on_caller WHERE mode = 'all';
 INSERT INTO pauses (mode, scope, agent, until)
 VALUES (%(mode)s, %(scope)s, %(agent)s, clock_timestamp() + make_interval(secs => %(seconds)s));
 
--- name: drop_pauses
--- Those that have run out, and those with this scope and agent or, with `everything`, all of them.
-DELETE FROM pauses
-WHERE until <= now() OR %(everything)s OR (scope, agent) IS NOT DISTINCT FROM (%(scope)s::text, %(agent)s::text);
+-- name: end_pauses
+-- Those with this scope and agent or, with `everything`, all of them.
+UPDATE pauses SET until = clock_timestamp()
+WHERE id IN (SELECT id FROM pauses_in_force)
+    AND (%(everything)s OR (scope, agent) IS NOT DISTINCT FROM (%(scope)s::text, %(agent)s::text));
+
+-- name: past_pauses
+SELECT since, until FROM pauses
+WHERE until <= clock_timestamp() AND coalesce(scope = %(scope)s, true) AND coalesce(agent = current_agent(), true);
 
 -- name: listen
 LISTEN memd_changed;

@@ -107,8 +107,8 @@ SELECT coalesce(jsonb_agg(p), '[]') FROM pauses p;
 
 -- name: replace_pauses
 WITH dropped AS (DELETE FROM pauses)
-INSERT INTO pauses (owner, mode, scope, agent, until)
-SELECT owner, mode, scope, agent, until FROM jsonb_populate_recordset(NULL::pauses, %(pauses)s);
+INSERT INTO pauses (owner, mode, scope, agent, since, until)
+SELECT owner, mode, scope, agent, since, until FROM jsonb_populate_recordset(NULL::pauses, %(pauses)s);
 
 -- name: shut_out_members
 -- A limit does not bind the superuser, who takes the safety backup.

@@ -80,3 +80,23 @@ BEGIN
     PERFORM post(m.id);
 END
 $$;
+
+CREATE VIEW unindexed_memories WITH (security_invoker) AS
+SELECT * FROM memories m WHERE NOT EXISTS (SELECT FROM chunks WHERE memory = m.id AND text_version = m.text_version);
+
+CREATE VIEW true_totals WITH (security_invoker) AS
+SELECT s.id, count(c.id) AS chunk_count, coalesce(sum(c.length), 0) AS term_count
+FROM shelves s LEFT JOIN chunks c ON c.shelf = s.id AND c.live
+GROUP BY s.id;
+
+-- Derives postings, liveness and totals anew from the memories and their chunks.
+CREATE FUNCTION rebuild_index() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    -- Holds off the writers to scopes that do not exist yet too.
+    PERFORM pg_advisory_xact_lock(hashtext('memd model'), 0);
+    PERFORM lock_scopes(ARRAY(SELECT scope FROM shelves));
+    DELETE FROM postings;
+    PERFORM reindex(m) FROM memories m;
+    UPDATE shelves s SET chunk_count = t.chunk_count, term_count = t.term_count FROM true_totals t WHERE t.id = s.id;
+END
+$$;

@@ -7,7 +7,7 @@ CREATE FUNCTION describe_chunks(
 ) RETURNS TABLE (
     id text, "position" bigint, shelf bigint, kind text, session text, subject text,
     created_at timestamptz, importance float8, confidence float8, strength float8, start integer, text text,
-    length integer, cosine float8, term_scores float8[], disputed_by text[]
+    cosine float8, term_scores float8[], disputed_by text[]
 ) LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
@@ -18,7 +18,7 @@ BEGIN
             SELECT strength(m.kind, m.importance, m.pinned, u.recall_count, owner.days_used - u.last_used)
             FROM usage u, users owner WHERE u.memory = m.id AND owner.name = m.owner
         ),
-        c.start, substr(m.content, c.start + 1, c.stop - c.start), c.length,
+        c.start, substr(m.content, c.start + 1, c.stop - c.start),
         (SELECT -(embedding <#> query) FROM vectors WHERE chunk = c.id AND model = model_id),
         term_scores(c, query_terms, weights, mean_length),
         CASE WHEN EXISTS (SELECT FROM conflicts WHERE older = m.id OFFSET 0)

@@ -1,0 +1,1 @@
+"""The checks behind `memd doctor`. Each fault comes with its fix."""
