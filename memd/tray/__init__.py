@@ -1,0 +1,1 @@
+"""The tray icon: one more client of the socket, acting as the owner."""
