@@ -7,6 +7,8 @@ import uuid
 
 import pytest
 
+from memd.hooks.filler import is_filler
+from memd.hooks.recalling import relevant_to
 from tests.support import MEMD, contents
 
 PORT = "The API server listens on port 8080."
@@ -78,6 +80,24 @@ def test_a_prompt_gets_what_is_relevant_and_not_yet_known(store, owner, project)
     assert {event["agent"] for event in owner.events(action="recall")} == {"claude-code"}
     assert hook(store, "user-prompt-submit", cwd=project, prompt="Write a sonnet about otters.") is None
     assert len(episodes(store)) == 2
+
+
+def test_filler_names_no_topic():
+    for prompt in ("", "yes", "OK!", "continue", "go ahead", "Thanks, that's it.", "don't", "好的", "ok，继续吧", "👍"):
+        assert is_filler(prompt), prompt
+    for prompt in ("ok, deploy", "Which port?", "8080", "继续部署", "会议", "银行", "порт"):
+        assert not is_filler(prompt), prompt
+
+
+def test_filler_gets_nothing_and_a_short_prompt_must_match_well(store, owner, monkeypatch):
+    owner.store(PORT)
+    owner.store("Ask before you go ahead with a release.")
+    assert hook(store, "prompt", prompt="Yes, go ahead") is None
+    floors, call = [], owner.call
+    monkeypatch.setattr(owner, "call", lambda name, **given: floors.append(given["min_score"]) or call(name, **given))
+    for prompt in ("Which port?", QUESTION):
+        assert PORT in relevant_to(prompt, owner, "global", "today")
+    assert floors == [0.4, None]
 
 
 def test_long_and_odd_text_fits_both_ways(store, owner):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from memd import InvalidParams
 from memd.transfer.ingesting import Report, ingest
 from memd.transfer.sections import memories_of
 from memd.transfer.walking import Document, walk
@@ -131,3 +132,17 @@ def test_only_what_is_gone_under_the_path_is_retired(owner, repo):
     assert (report.retired, len(report.skipped)) == (1, 2)
     assert sorted(contents(owner.memories())) == ["Ants.", "Bees.", "Cats.", "Dogs.", "Eels."]
     assert contents(owner.memories({"scope": "other"})) == ["Cats."]
+
+
+def test_a_path_that_is_gone_is_retired(store, owner, repo):
+    write(repo, {"a.md": "Ants.", "docs/b.md": "Bees.", "disk/notes/c.md": "Cats."})
+    ingest(owner, [repo])
+    (repo / "a.md").unlink()
+    (repo / "docs").rename(repo / "manual")
+    shutil.rmtree(repo / "disk")
+    for wrong in ("typo.md", "disk/notes"):
+        with pytest.raises(InvalidParams, match="does not exist"):
+            ingest(owner, [repo / "a.md", repo / wrong])
+    assert store.json("ingest", repo / "a.md")["retired"] == 1
+    assert ingest(owner, [repo / "docs", repo / "manual"]) == Report(files=1, added=1, retired=1)
+    assert sorted(contents(owner.memories())) == ["Bees.", "Cats."]

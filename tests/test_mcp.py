@@ -178,6 +178,48 @@ def test_a_conflict_shows_the_older_memory_and_how_to_settle_it(old, new):
     assert new.recall("What is the timeout?") == ["Timeout is 60 seconds"]
 
 
+def test_only_an_active_memory_is_updated(new, owner):
+    older = new.store("Timeout is 30 seconds")["id"]
+    reply = new.call("store_memory", content="Timeout is 60 seconds")
+    new.call("resolve_conflict", conflict_id=reply["conflict"]["conflict_id"], decision="update")
+    newer = reply["memory"]["id"]
+    refusal = new.text("update_memory", memory_id=older[:8], new_content="Timeout is 90 seconds", fails=True)
+    assert "is superseded" in refusal and newer in refusal
+    assert owner.get(older)["content"] == "Timeout is 30 seconds"
+    owner.forget(newer)
+    refusal = new.text("update_memory", memory_id=newer, pinned=True, fails=True)
+    assert "is trashed" in refusal and f"memd restore {newer}" in refusal and older not in refusal
+
+
+def test_a_guessed_scope_is_understood_or_pointed_out(new, folders):
+    reply = new.call("store_memory", content="Lunch is at noon.", scope="App")
+    assert reply["memory"]["scope"] == str(folders / "a/app") and "note" not in reply
+    assert new.recall("When is lunch?", scope="app") == ["Lunch is at noon."]
+    assert "all_scopes" in new.call("recall_memory", query="When is lunch?", scope="all")["note"]
+    assert "'global'" in new.call("store_memory", content="The user likes tabs.", scope="user")["note"]
+    assert "note" not in new.call("store_memory", content="The cache is Redis.", scope="user")
+    assert "no other memories" in new.call("update_memory", memory_id=reply["memory"]["id"], scope="me")["note"]
+
+
+def test_a_past_expiry_is_pointed_out_and_can_be_removed(new, owner):
+    reply = new.call("store_memory", content="Lunch is at noon.", expires_at="2020-01-01")
+    id = reply["memory"]["id"]
+    assert "in the past" in reply["note"] and new.recall("When is lunch?") == []
+    assert "note" not in new.call("update_memory", memory_id=id, expires_at="7d")
+    assert new.call("update_memory", memory_id=id, importance=0.9)["memory"]["expires_at"]
+    new.call("update_memory", memory_id=id, expires_at="Never")
+    assert owner.get(id)["expires_at"] is None and new.recall("When is lunch?") == ["Lunch is at noon."]
+    assert "expires_at" not in new.store("The cache is Redis.", expires_at="never")
+
+
+def test_errors_use_the_names_of_the_tools(new):
+    unknown, id = "1" * 32, new.store("Lunch is at noon.")["id"]
+    assert "with recall_memory" in new.text("get_memory", memory_id=unknown, fails=True)
+    assert "with list_conflicts" in new.text("resolve_conflict", conflict_id=unknown, decision="update", fails=True)
+    assert "`since`" in new.text("recall_memory", query="lunch", since="whenever", fails=True)
+    assert "`new_content`" in new.text("update_memory", memory_id=id, new_content=" ", fails=True)
+
+
 def test_many_long_matches_stay_within_a_budget(store, new):
     long = "The billing service retries a failed charge. " * 14
     new.store(long, scope="big", kind="document")

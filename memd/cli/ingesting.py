@@ -22,7 +22,7 @@ _OUTCOMES = {
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @options.scope_options
 @click.option("--ignored", "with_ignored", is_flag=True, help="Also take what .gitignore leaves out.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
@@ -33,7 +33,7 @@ def ingest(
     """Make text and Markdown files recallable, a section at a time.
 
     Each file goes to the repository that holds it. Run this again to update the sections that changed, and to move
-    those that are gone to the trash.
+    those that are gone to the trash. A PATH that was deleted or renamed has all of its sections moved there.
     """
     scope = options.named_scope(scope, is_global)
     with client_with_progress() as (client, progress):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import get_args
 
 from memd.client.blocking import Client
+from memd.hooks.filler import is_filler
 from memd.hooks.wording import sendable, typed_by_user
 from memd.records import Filter, Kind, RecalledMemory
 from memd.text.prompt_block import Entry, Section, build_block
@@ -14,6 +15,9 @@ _BRIEFING_TOKENS = 1200
 _PROMPT_TOKENS = 800
 # Far below the daemon's limit, because a recall takes longer with every word.
 _LONGEST_QUERY_BYTES = 600
+# A word or two is a little like many memories, so it must match better than the daemon's floor asks.
+_SHORT_QUERY_BYTES = 20
+_SHORT_QUERY_MIN_SCORE = 0.4
 _MOST_MEMORIES = 5
 _MOST_TURNS = 2
 # The briefing has given the pinned ones.
@@ -27,9 +31,10 @@ def briefing(client: Client, scope: str) -> str:
 
 def relevant_to(prompt: str, client: Client, scope: str, session: str) -> str:
     query = sendable(typed_by_user(prompt), _LONGEST_QUERY_BYTES)
-    if not query:
+    if is_filler(query):
         return ""
-    recall = partial(client.recall, query, scope=scope, session=session, limit=_MOST_MEMORIES)
+    min_score = _SHORT_QUERY_MIN_SCORE if len(query.encode()) <= _SHORT_QUERY_BYTES else None
+    recall = partial(client.recall, query, scope=scope, session=session, limit=_MOST_MEMORIES, min_score=min_score)
     memories = recall(filter=_UNPINNED)
     if turns := [memory for memory in memories if memory["kind"] == "episode"]:
         # Turns, and most of all this conversation's own, must not crowd out the rest.

@@ -1,8 +1,9 @@
 """What each tool does. Its arguments have been checked against the declaration in tools.py."""
 
+from datetime import UTC, datetime
 from typing import Any
 
-from memd.errors import InvalidParams
+from memd.errors import InvalidParams, Stale
 from memd.mcp.replies import PAGE_CHARACTERS, preview, shorten, within_budget
 from memd.mcp.visit import Visit
 from memd.records import GLOBAL_SCOPE, Json
@@ -15,7 +16,8 @@ _HOW_TO_SETTLE = (
 
 
 def store_memory(visit: Visit, scope: str | None = None, **fields: Any) -> Json:
-    result = visit.call("memory.store", scope=visit.scope(scope), **fields)
+    result = visit.call("memory.store", scope=visit.scope(scope), cleared=_cleared(fields), **fields)
+    _note_if_expired(visit, result["memory"])
     reply = {"outcome": result["outcome"], "memory": preview(result["memory"])}
     if conflict := result.get("conflict"):
         old = visit.call("memory.get", id=conflict["with"])["memory"]
@@ -65,9 +67,37 @@ def update_memory(
 ) -> Json:
     if new_content is None and scope is None and not fields.keys() - {"reason"}:
         raise InvalidParams("Give something to change, such as `new_content`.")
-    moved_to = scope and visit.scope(scope)
-    memory = visit.call("memory.update", id=visit.full_id(memory_id), content=new_content, scope=moved_to, **fields)
-    return {"memory": preview(memory["memory"]), "version": memory["memory"]["version"]}
+    memory_id = visit.full_id(memory_id)
+    _require_active(visit, memory_id)
+    fields |= {"content": new_content, "scope": scope and visit.scope(scope)}
+    memory = visit.call("memory.update", id=memory_id, cleared=_cleared(fields), **fields)["memory"]
+    _note_if_expired(visit, memory)
+    return {"memory": preview(memory), "version": memory["version"]}
+
+
+def _require_active(visit: Visit, memory_id: str) -> None:
+    """The daemon would make the change, but recall would never show it."""
+    memory = visit.call("memory.get", id=memory_id)["memory"]
+    if memory["state"] == "active":
+        return
+    refusal = f"Nothing was changed: this memory is {memory['state']}, so recall does not show it."
+    for link in visit.call("memory.links", id=memory_id)["links"]:
+        if link["kind"] == "supersedes" and link["target"] == memory["id"]:
+            raise Stale(f"{refusal} Update {link['source']}, which superseded it.")
+    raise Stale(f"{refusal} Use store_memory, or ask the user to run `memd restore {memory['id']}`.")
+
+
+def _cleared(fields: Json) -> tuple[str, ...]:
+    # A null argument counts as not given, so having no expiry takes a word.
+    return ("expires_at",) if fields.get("expires_at", "").strip().lower() == "never" else ()
+
+
+def _note_if_expired(visit: Visit, memory: Json) -> None:
+    if memory["expires_at"] and datetime.fromisoformat(memory["expires_at"]) <= datetime.now(UTC):
+        visit.notes.append(
+            "Its expiry is in the past, so recall will not show it. "
+            "If it is still true, call update_memory with a later `expires_at`, or 'never'."
+        )
 
 
 def forget_memory(visit: Visit, memory_ids: list[str], dry_run: bool = False, reason: str | None = None) -> Json:

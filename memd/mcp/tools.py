@@ -49,7 +49,7 @@ _FIELDS = {
     "kind": choice(get_args(Kind), "What sort of memory it is."),
     "tags": texts("Labels to filter by."),
     "pinned": flag("Always put in context, and never fades. Use rarely."),
-    "expires_at": text("When it stops being true: a date, or a span such as 7d."),
+    "expires_at": text("When it stops being true: a date, a span such as 7d, or never."),
 }
 
 _DECLARED = [

@@ -1,5 +1,6 @@
 """Keeps `document` memories in step with the files that they came from."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,9 +45,16 @@ def ingest(
 ) -> Report:
     """Without `scope`, each file goes to the repository that holds it."""
     run = _Run(client, scope, dry_run)
-    for root in dict.fromkeys(path.resolve() for path in paths):
+    # Path.resolve raises on a circle of links, and Path.exists in a folder that cannot be entered.
+    roots = dict.fromkeys(Path(os.path.realpath(path)) for path in paths)
+    absent = [root for root in roots if not os.path.exists(root)]  # noqa: PTH110
+    for root in absent:
+        # Without its parent, it may only be on a disk that is not mounted.
+        if not (_is_missing(root) and root.parent.is_dir() and run.stored_under(root)):
+            raise InvalidParams(f"Path {str(root)!r} does not exist.")
+    for root in roots:
         stored = run.stored_under(root)
-        for found in walk(root, with_ignored=with_ignored):
+        for found in () if root in absent else walk(root, with_ignored=with_ignored):
             if isinstance(found, Skipped):
                 run.skip(found.path, found.reason)
             elif found.path not in run.read:
