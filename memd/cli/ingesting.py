@@ -33,7 +33,7 @@ def ingest(
     """Make text and Markdown files recallable, a section at a time.
 
     Each file goes to the repository that holds it. Run this again to update the sections that changed, and to move
-    those that are gone to the trash. A PATH that was deleted or renamed has all of its sections moved there.
+    those that are gone to the trash.
     """
     scope = options.named_scope(scope, is_global)
     with client_with_progress() as (client, progress):
