@@ -22,6 +22,13 @@ def default_home() -> Path:
     return Path.home() / base / "memd"
 
 
+def service_file() -> Path:
+    """The daemon's launchd agent or systemd unit. Here too HOME alone decides."""
+    if sys.platform == "darwin":
+        return Path.home() / "Library/LaunchAgents/memd.daemon.plist"
+    return Path.home() / ".config/systemd/user/memd.service"
+
+
 class Home:
     """The files of one store."""
 
@@ -34,6 +41,8 @@ class Home:
         self.log = self.root / "memd.log"
         self.postgres_data = self.root / "postgres"
         self.postgres_log = self.root / "postgres.log"
+        # Left by a daemon that stops while systemd goes on listening, and removed by the next one.
+        self.stop_mark = self.root / "memd.stopped"
         self.socket = self._folder_for_socket(self.root, "memd.sock") / "memd.sock"
         self.postgres_sockets = self._folder_for_socket(self.root / "run", f".s.PGSQL.{POSTGRES_PORT}")
 

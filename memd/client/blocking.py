@@ -148,7 +148,8 @@ class Client:
             with Client(self._agent, home=self._home.root, autostart=False) as client:
                 client.call("daemon.stop")
         except Unavailable:
-            if pid is not None and lock.holder(self._home.lock) == pid and self._home.socket.exists():
+            is_stopping = self._home.stop_mark.exists() or not self._home.socket.exists()
+            if pid is not None and lock.holder(self._home.lock) == pid and not is_stopping:
                 raise
         launch.wait_for_exit(self._home, pid)
         return pid is not None

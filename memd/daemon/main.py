@@ -3,21 +3,33 @@
 import logging
 import os
 import sys
+import time
 from logging.handlers import RotatingFileHandler
 from typing import NoReturn
 
 from memd import lock
 from memd.config import load_config
+from memd.daemon.activation import Activation
+from memd.errors import MemdError, Unavailable
 from memd.paths import Home
+
+# A daemon whose socket systemd has replaced takes two seconds to notice, and then stops Postgres.
+_HANDOVER_SECONDS = 5
 
 
 def serve(home: Home) -> NoReturn:
     os.umask(0o077)
-    home.create()
-    if not lock.take_for_life(home.lock):
-        print(f"memd is already running for {home.root}.", file=sys.stderr)
-        sys.exit(lock.ALREADY_RUNNING)
-    config = load_config(home.config)
+    activation = Activation()
+    try:
+        home.create()
+        if not _take_lock(home, _HANDOVER_SECONDS if activation.listener else 0):
+            _give_up(activation, f"memd is already running for {home.root}.", lock.ALREADY_RUNNING)
+        config = load_config(home.config)
+        inherited = activation.listener_at(home.socket)
+    except MemdError as error:
+        # The unit does not restart on this status.
+        _give_up(activation, error.message, os.EX_CONFIG)
+    home.stop_mark.unlink(missing_ok=True)
     _start_logging(home)
     # They are set for other work, and libpq would apply them to memd's own server.
     for name in [name for name in os.environ if name.startswith("PG")]:
@@ -26,14 +38,28 @@ def serve(home: Home) -> NoReturn:
     from memd.rpc.server import listen_at
 
     # From here on, clients queue instead of failing.
-    listener = listen_at(home.socket)
+    listener = inherited or listen_at(home.socket)
 
     from memd.daemon.supervisor import Supervisor
 
-    Supervisor(home, config, listener).run()
+    Supervisor(home, config, listener, is_inherited=inherited is not None).run(activation.say_ready)
     logging.shutdown()
     # A thread may still be inside the model, which does not survive the interpreter's clean-up.
     os._exit(0)
+
+
+def _take_lock(home: Home, patience_seconds: float) -> bool:
+    deadline = time.monotonic() + patience_seconds
+    while not lock.take_for_life(home.lock):
+        if time.monotonic() >= deadline:
+            return False
+    return True
+
+
+def _give_up(activation: Activation, reason: str, status: int) -> NoReturn:
+    print(reason, file=sys.stderr)
+    activation.turn_away(Unavailable(f"memd did not start. {reason}"))
+    sys.exit(status)
 
 
 def _start_logging(home: Home) -> None:

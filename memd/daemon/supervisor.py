@@ -7,6 +7,7 @@ import signal
 import socket
 import threading
 import time
+from collections.abc import Callable
 
 from memd.config import Config
 from memd.errors import MemdError, Unavailable
@@ -32,8 +33,9 @@ _CHECK_FILES_SECONDS = 2
 
 
 class Supervisor:
-    def __init__(self, home: Home, config: Config, listener: socket.socket) -> None:
+    def __init__(self, home: Home, config: Config, listener: socket.socket, *, is_inherited: bool) -> None:
         self._home = home
+        self._is_inherited = is_inherited
         self._runtime = Runtime(home, config, self._stop_and_wait)
         self._postgres = Postgres(home)
         self._server = Server(listener, METHODS, lambda peer: Caller(self._runtime, peer=peer))
@@ -43,27 +45,39 @@ class Supervisor:
         # The main thread sleeps on this, and wakes to stop, to restart Postgres or to try it again.
         self._wake = self._runtime.database.wanted
 
-    def run(self) -> None:
+    def run(self, on_listening: Callable[[], None]) -> None:
         """Call this on the main thread: Postgres is tied to the thread that starts it."""
         log.info("memd %s is starting, pid %d", VERSION, os.getpid())
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             # From another thread, because the handler may interrupt the main one inside the event's own lock.
             signal.signal(number, lambda *_: threading.Thread(target=self._ask_to_stop).start())
         self._server.start()
+        on_listening()
         threading.Thread(target=self._keep_model, name="model", daemon=True).start()
         threading.Thread(target=self._keep_listening, name="listener", daemon=True).start()
         threading.Thread(target=self._keep_tidy, name="upkeep", daemon=True).start()
         try:
             self._keep_postgres()
         finally:
-            if self._files == self._identify_files():
-                self._home.socket.unlink()
+            self._leave_socket()
             self._runtime.database.close("memd is stopping. Try again, which starts it anew.")
             self._runtime.model.close("memd is stopping. Try again, which starts it anew.")
             self._postgres.stop()
             log.info("memd has stopped")
             self._stopped.set()
             self._server.stop(grace_seconds=1)
+
+    def _leave_socket(self) -> None:
+        """From here on, new clients wait for the next daemon."""
+        if self._is_inherited:
+            with contextlib.suppress(OSError):
+                self._home.stop_mark.touch()
+            self._server.stop(grace_seconds=0)
+        elif self._has_its_files():
+            self._home.socket.unlink()
+
+    def _has_its_files(self) -> bool:
+        return self._files is not None and self._files == self._identify_files()
 
     def _identify_files(self) -> list[int] | None:
         try:
@@ -73,7 +87,7 @@ class Supervisor:
 
     def _should_go_on(self) -> bool:
         """A daemon whose socket or lock was deleted cannot be reached, so it makes way for a new one."""
-        if not self._stopping and self._files != self._identify_files():
+        if not self._stopping and not self._has_its_files():
             log.warning("The socket or the lock file is gone")
             self._stopping = True
         return not self._stopping
