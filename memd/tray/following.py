@@ -1,0 +1,119 @@
+"""Keeps the view in step with the daemon, and never starts one."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from memd import lock
+from memd.client.blocking import Client
+from memd.errors import MemdError
+from memd.paths import Home
+from memd.tray.view import SharedView
+
+_LATEST = 8
+_MOST_CONFLICTS = 10
+_LOOK_FOR_DAEMON_SECONDS = 0.5
+_SHUTDOWN_SECONDS = 30
+_RETRY_SECONDS = 3
+# Not every panel says when its menu opens, so the periods are also counted by the clock.
+_RECOUNT_SECONDS = 30
+
+
+class Follower:
+    def __init__(self, home: Home, view: SharedView) -> None:
+        self._home = home
+        self._view = view
+        self._is_connected = False
+        self._connection_changing = threading.Lock()
+        self._status_due, self._memories_due, self._periods_due = (threading.Event() for _ in range(3))
+
+    def start(self) -> None:
+        """Each part has its own thread, so that a pause shows at once however slow the counting is."""
+        for job in (
+            self._watch,
+            lambda: self._refresh_when(self._status_due, self._read_status, rest=0.2),
+            lambda: self._refresh_when(self._memories_due, self._read_memories, rest=1),
+            lambda: self._refresh_when(self._periods_due, self._count_periods, rest=0.2, every=_RECOUNT_SECONDS),
+        ):
+            threading.Thread(target=job, name="tray follower", daemon=True).start()
+
+    def recount(self) -> None:
+        self._periods_due.set()
+
+    def _watch(self) -> None:
+        while True:
+            # The lock is asked first, because connecting to a service's socket would start the daemon.
+            if pid := lock.holder(self._home.lock):
+                with suppress(MemdError):
+                    for _ in self._client().watch():
+                        self._is_connected = True
+                        self._status_due.set()
+                        self._memories_due.set()
+                with self._connection_changing:
+                    self._is_connected = False
+                    self._view.change(status=None, latest=(), conflicts=(), periods=())
+                self._let_exit(pid)
+            time.sleep(_LOOK_FOR_DAEMON_SECONDS)
+
+    def _let_exit(self, pid: int) -> None:
+        deadline = time.monotonic() + _SHUTDOWN_SECONDS
+        while lock.holder(self._home.lock) == pid and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+    def _refresh_when(
+        self, due: threading.Event, refresh: Callable[[Client], None], *, rest: float, every: float | None = None
+    ) -> None:
+        """Changes that come during a refresh, or the rest after it, cost one more refresh together."""
+        while True:
+            due.wait(every)
+            due.clear()
+            if not self._is_connected:
+                continue
+            began = time.monotonic()
+            try:
+                with self._client() as client:
+                    refresh(client)
+            except MemdError:
+                time.sleep(_RETRY_SECONDS)
+                due.set()
+            else:
+                # In a large store a refresh is slow, and should still take little of the daemon's time.
+                time.sleep(min(max(rest, 3 * (time.monotonic() - began)), 10 * rest))
+
+    def _read_status(self, client: Client) -> None:
+        self._publish(status=client.status())
+
+    def _read_memories(self, client: Client) -> None:
+        """These reads are audited, so they are made only after a change."""
+        self.recount()
+        latest = client.list(limit=_LATEST)["memories"]
+        has_conflicts = client.status()["counts"]["conflicts"]
+        conflicts = client.call("conflict.list", limit=_MOST_CONFLICTS)["conflicts"] if has_conflicts else []
+        self._publish(latest=tuple(latest), conflicts=tuple(conflicts))
+
+    def _count_periods(self, client: Client) -> None:
+        periods = [
+            (name, tuple(client.forget(filter={"since": start}, dry_run=True)["ids"]))
+            for name, start in _period_starts().items()
+        ]
+        self._publish(periods=tuple(periods))
+
+    def _publish(self, **fields: object) -> None:
+        # An answer may arrive after the news that its daemon has gone.
+        with self._connection_changing:
+            if self._is_connected:
+                self._view.change(**fields)
+
+    def _client(self) -> Client:
+        return Client(home=self._home.root, autostart=False)
+
+
+def _period_starts() -> dict[str, datetime]:
+    now = datetime.now(UTC)
+    return {
+        "The last 15 minutes": now - timedelta(minutes=15),
+        "The last hour": now - timedelta(hours=1),
+        "Today": datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).astimezone(),
+    }
