@@ -25,6 +25,7 @@ class Follower:
     def __init__(self, home: Home, view: SharedView) -> None:
         self._home = home
         self._view = view
+        self._is_stopped = False
         self._is_connected = False
         self._connection_changing = threading.Lock()
         self._status_due, self._memories_due, self._periods_due = (threading.Event() for _ in range(3))
@@ -39,15 +40,21 @@ class Follower:
         ):
             threading.Thread(target=job, name="tray follower", daemon=True).start()
 
+    def stop(self) -> None:
+        """Each thread ends when it next wakes."""
+        self._is_stopped = True
+
     def recount(self) -> None:
         self._periods_due.set()
 
     def _watch(self) -> None:
-        while True:
+        while not self._is_stopped:
             # The lock is asked first, because connecting to a service's socket would start the daemon.
             if pid := lock.holder(self._home.lock):
                 with suppress(MemdError):
                     for _ in self._client().watch():
+                        if self._is_stopped:
+                            return
                         self._is_connected = True
                         self._status_due.set()
                         self._memories_due.set()
@@ -66,10 +73,10 @@ class Follower:
         self, due: threading.Event, refresh: Callable[[Client], None], *, rest: float, every: float | None = None
     ) -> None:
         """Changes that come during a refresh, or the rest after it, cost one more refresh together."""
-        while True:
+        while not self._is_stopped:
             due.wait(every)
             due.clear()
-            if not self._is_connected:
+            if self._is_stopped or not self._is_connected:
                 continue
             began = time.monotonic()
             try:

@@ -21,6 +21,8 @@ _ICON_SIZES = (16, 22, 32, 48, 64)
 
 
 class LinuxIcon(Icon):  # type: ignore[misc]
+    icon: Image.Image
+
     def __init__(self, on_open: Callable[[], None]) -> None:
         super().__init__("memd")
         self._layout = Layout()
@@ -28,6 +30,8 @@ class LinuxIcon(Icon):  # type: ignore[misc]
         self._menu_service = dbusmenu.MenuService(self._layout, lambda item: item(self), on_open)
         self._pixmaps: list[tuple[int, int, bytes]] = []
         self._bus = open_dbus_connection(auth_timeout=BUS_PATIENCE_SECONDS)
+        # From the start, because pystray loses a change of icon that comes while it is making one visible.
+        self._visible = True
 
     def present(self, image: Image.Image, title: str, menu: Menu) -> None:
         if image is not self.icon:
@@ -38,6 +42,7 @@ class LinuxIcon(Icon):  # type: ignore[misc]
         panel_changes = jeepney.MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
         panel_changes.add_arg_condition(0, WATCHER)
         self._send(jeepney.message_bus.AddMatch(panel_changes))
+        self._show()
         self._mark_ready()
         # The bus ends with the desktop session, and the tray with it.
         with self._bus, suppress(ReceiveStopped, ConnectionError):

@@ -37,3 +37,4 @@ def run(seconds_for_host: float) -> None:
     actions.start()
     follower.start()
     icon.run()
+    follower.stop()
