@@ -41,12 +41,19 @@ def test_pause_forget_undo_and_export_by_mouse(store, owner, desktop):
     wait_for(lambda: "Undo: restore 2 memories" not in desktop.labels())
     assert owner.list()["total"] == 3
 
-    desktop.click("Forget", " ".join(ODD.split()))
+    # A memory that arrives meanwhile does not move the rows under the pointer.
+    wait_for(lambda: "The last hour (2 memories)" in desktop.labels("Forget"))
+    desktop.point_at("Forget", " ".join(ODD.split()))
+    owner.store("Tabs are four spaces wide.")
+    wait_for(lambda: desktop.labels()[0] == "Running: 4 memories")
+    assert "Tabs are four spaces wide." not in desktop.labels("Forget")
+    desktop.xdotool("click", 1)
+    wait_for(lambda: "Tabs are four spaces wide." in desktop.labels("Forget"))
     wait_for(lambda: contents(owner.memories({"state": "trashed"})) == [ODD])
 
     wait_for(lambda: "Undo: restore 1 memory" in desktop.labels())
     desktop.click("Export")
-    body = wait_for(lambda: dict(desktop.notifications).get("Exported 3 memories"))
+    body = wait_for(lambda: dict(desktop.notifications).get("Exported 4 memories"))
     (export,) = (desktop.home / "Downloads").iterdir()
     assert body == str(export).replace("&", "&amp;")
     assert ODD in [json.loads(line).get("content") for line in export.read_text().splitlines()]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from memd.tray.layout import Layout, Properties
+from memd.tray.layout import ROOT, Layout, Properties
 from memd.tray.toolkit import MenuItem
 
 INTERFACE = "com.canonical.dbusmenu"
@@ -20,10 +20,19 @@ Reply = tuple[str, tuple[Any, ...]]
 
 
 class MenuService:
-    def __init__(self, layout: Layout, on_click: Callable[[MenuItem], None], on_open: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        on_click: Callable[[MenuItem], None],
+        on_open: Callable[[], None],
+        on_browse: Callable[[bool], None],
+    ) -> None:
+        """`on_browse` is told whether any submenu is open."""
         self._layout = layout
         self._on_click = on_click
         self._on_open = on_open
+        self._on_browse = on_browse
+        self._open_submenus: set[int] = set()
 
     def answer(self, method: str, arguments: tuple[Any, ...]) -> Reply | None:
         """None if there is no such method."""
@@ -53,6 +62,14 @@ class MenuService:
     def _handle(self, number: int, event: str) -> None:
         item = self._layout.item(number)
         if event == "opened":
+            self._open_submenus |= {number} - {ROOT}
             self._on_open()
-        elif event == "clicked" and item and item.enabled:
+        elif event == "closed" and number != ROOT:
+            self._open_submenus.discard(number)
+        elif event in ("closed", "clicked") and not (item and item.submenu):
+            self._open_submenus.clear()
+        # A submenu that has left the menu is never reported as closed.
+        self._open_submenus &= set(self._layout.ids())
+        self._on_browse(bool(self._open_submenus))
+        if event == "clicked" and item and item.enabled and not item.submenu:
             self._on_click(item)

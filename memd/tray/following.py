@@ -19,6 +19,8 @@ _SHUTDOWN_SECONDS = 30
 _RETRY_SECONDS = 3
 # Not every panel says when its menu opens, so the periods are also counted by the clock.
 _RECOUNT_SECONDS = 30
+# Nor when it closes.
+_LONGEST_HOLD_SECONDS = 30
 
 
 class Follower:
@@ -29,6 +31,8 @@ class Follower:
         self._is_connected = False
         self._connection_changing = threading.Lock()
         self._status_due, self._memories_due, self._periods_due = (threading.Event() for _ in range(3))
+        self._lists_may_move = threading.Event()
+        self._lists_may_move.set()
 
     def start(self) -> None:
         """Each part has its own thread, so that a pause shows at once however slow the counting is."""
@@ -46,6 +50,13 @@ class Follower:
 
     def recount(self) -> None:
         self._periods_due.set()
+
+    def hold_lists(self, is_held: bool) -> None:
+        """While a submenu is open, a new memory must not push another row under the pointer."""
+        if is_held:
+            self._lists_may_move.clear()
+        else:
+            self._lists_may_move.set()
 
     def _watch(self) -> None:
         while not self._is_stopped:
@@ -75,6 +86,8 @@ class Follower:
         """Changes that come during a refresh, or the rest after it, cost one more refresh together."""
         while not self._is_stopped:
             due.wait(every)
+            if due is self._memories_due and not self._lists_may_move.wait(_LONGEST_HOLD_SECONDS):
+                self.hold_lists(False)
             due.clear()
             if self._is_stopped or not self._is_connected:
                 continue

@@ -23,11 +23,11 @@ _ICON_SIZES = (16, 22, 32, 48, 64)
 class LinuxIcon(Icon):  # type: ignore[misc]
     icon: Image.Image
 
-    def __init__(self, on_open: Callable[[], None]) -> None:
+    def __init__(self, on_open: Callable[[], None], on_browse: Callable[[bool], None]) -> None:
         super().__init__("memd")
         self._layout = Layout()
         self._layout_turn = threading.Lock()
-        self._menu_service = dbusmenu.MenuService(self._layout, lambda item: item(self), on_open)
+        self._menu_service = dbusmenu.MenuService(self._layout, lambda item: item(self), on_open, on_browse)
         self._pixmaps: list[tuple[int, int, bytes]] = []
         self._bus = open_dbus_connection(auth_timeout=BUS_PATIENCE_SECONDS)
         # From the start, because pystray loses a change of icon that comes while it is making one visible.

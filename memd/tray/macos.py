@@ -14,8 +14,8 @@ _WITHOUT_DOCK_ICON = 1
 
 
 class MacIcon(Icon):  # type: ignore[misc]
-    def __init__(self, on_open: Callable[[], None]) -> None:
-        """pystray does not say when the menu opens, so `on_open` is not called."""
+    def __init__(self, on_open: Callable[[], None], on_browse: Callable[[bool], None]) -> None:
+        """pystray does not say when the menu opens, so neither is called."""
         super().__init__("memd")
         self._callbacks = _Callbacks()
         self._app.setActivationPolicy_(_WITHOUT_DOCK_ICON)

@@ -32,7 +32,7 @@ def run(seconds_for_host: float) -> None:
 
     view = SharedView(show)
     follower = Follower(home, view)
-    icon = TrayIcon(on_open=follower.recount)
+    icon = TrayIcon(on_open=follower.recount, on_browse=follower.hold_lists)
     actions = Actions(home, view, icon.notify)
     actions.start()
     follower.start()
