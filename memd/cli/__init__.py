@@ -21,12 +21,12 @@ _TOPICS = {
     "Editors": ("editors", ("connect", "disconnect")),
     "Run by editors": ("bridges", ("mcp", "hook")),
     "Models": ("models", ("model",)),
-    "Desktop": ("desktop", ("tray",)),
+    "Desktop": ("desktop", ("tray", "ui")),
     "Service": ("service", ("service",)),
     "Checks": ("doctor", ("doctor", "completion")),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
 }
-_MODULES = {name: module for module, names in _TOPICS.values() for name in names}
+_MODULES = {name: module for module, names in _TOPICS.values() for name in names} | {"ui": "browsing"}
 
 
 class _Commands(click.Group):

@@ -15,6 +15,7 @@ from memd.service import (
     lifecycle,
     links,
     model_choice,
+    overview,
     params,
     pausing,
     reading,
@@ -148,6 +149,23 @@ METHODS = {
         "`{count, ids}`",
     ),
     "decay.run": Method(forgetting.decay, "Archives the memories that have faded or expired.", "`{count, ids}`"),
+    "decay.list": Method(
+        overview.fading_soon,
+        "Lists the memories that will soon fade or expire, weakest first. `days_left` is null for one that only "
+        "expires.",
+        "`{memories, total}`, each with `days_left`",
+    ),
+    "memory.usage": Method(
+        overview.usage,
+        "How a memory fades if it is left alone, and who has read it. `curve` is pairs of a day of use, counted from "
+        "today, and the strength then. For one that never fades it is empty, and `days_left` is null.",
+        "`{idle_days, days_left, curve, readers: [{agent, reads, last_at}]}`",
+    ),
+    "memory.facets": Method(
+        overview.facets,
+        "The values to offer in a filter: up to 200 of each, commonest first.",
+        "`{scopes, agents, tags}`",
+    ),
     "audit.list": Method(
         audit.list_events,
         "Lists events, newest first.",

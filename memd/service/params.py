@@ -201,6 +201,15 @@ class Decay(Params, kw_only=True):
     after_days: Annotated[int, Meta(ge=0, le=36500), doc("In a dry run, look this many days of use ahead.")] = 0
 
 
+class Usage(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+
+
+class Fading(Params, kw_only=True):
+    days: Annotated[int, Meta(ge=0, le=3650), doc("Look this many days of use ahead.")] = 30
+    limit: Annotated[Count, doc("The most memories.")] = 50
+
+
 class Timeframe(Params, kw_only=True):
     agent: Annotated[Name | None, doc("Only what this agent did.")] = None
     since: Annotated[Time | None, doc("From this time.")] = None

@@ -1,0 +1,52 @@
+-- name: facets
+-- The commonest values of each field, over every state.
+WITH combinations AS MATERIALIZED (
+    SELECT scope, agent, tags, count(*) AS uses FROM memories WHERE scope <> ALL (%(closed)s::text[]) GROUP BY 1, 2, 3
+)
+SELECT jsonb_build_object(
+    'scopes', ARRAY(SELECT scope FROM combinations GROUP BY 1 ORDER BY sum(uses) DESC, 1 LIMIT %(limit)s),
+    'agents', ARRAY(SELECT agent FROM combinations GROUP BY 1 ORDER BY sum(uses) DESC, 1 LIMIT %(limit)s),
+    'tags', ARRAY(SELECT tag FROM combinations, unnest(tags) tag GROUP BY 1 ORDER BY sum(uses) DESC, 1 LIMIT %(limit)s)
+);
+
+-- name: fading_curve
+SELECT jsonb_build_object('idle_days', idle.days, 'days_left', faded.day - idle.days, 'curve', ARRAY(
+    SELECT jsonb_build_array(
+        day - idle.days, round(strength(m.kind, m.importance, m.pinned, u.recall_count, day)::numeric, 4)
+    )
+    FROM (SELECT DISTINCT faded.day * step / 40 AS day FROM generate_series(0, 40) step) days
+    WHERE day IS NOT NULL ORDER BY day
+))
+FROM memories m JOIN usage u ON u.memory = m.id,
+    LATERAL (SELECT days_used(m.owner) - u.last_used AS days) idle,
+    LATERAL (SELECT (
+        SELECT day FROM generate_series(idle.days, idle.days + 36500) day
+        WHERE strength(m.kind, m.importance, m.pinned, u.recall_count, 1) < 1
+            AND strength(m.kind, m.importance, m.pinned, u.recall_count, day) < %(faded_below)s
+        LIMIT 1
+    ) AS day OFFSET 0) faded
+WHERE m.id = %(id)s;
+
+-- name: readers_of
+SELECT jsonb_build_object('agent', agent, 'reads', count(*), 'last_at', max(at))
+FROM events WHERE id = ANY (events_about(%(id)s)) AND is_read
+GROUP BY agent ORDER BY max(at) DESC;
+
+-- name: fading_soon
+WITH due AS (
+    SELECT m.id, m.position, u.recall_count, o.days_used - u.last_used AS idle_days, count(*) OVER () AS total,
+        strength(m.kind, m.importance, m.pinned, u.recall_count, o.days_used - u.last_used + %(days)s) AS weakness
+    FROM memories m JOIN usage u ON u.memory = m.id JOIN users o ON o.name = m.owner
+    WHERE is_current(m) AND m.owner = session_user AND m.scope <> ALL (%(closed)s::text[]) AND (
+        m.expires_at <= now() + make_interval(days => %(days)s)
+        OR strength(m.kind, m.importance, m.pinned, u.recall_count, o.days_used - u.last_used + %(days)s)
+            < %(faded_below)s
+    )
+    ORDER BY weakness, m.position LIMIT %(limit)s
+)
+SELECT total, memory_json(m) || jsonb_build_object('days_left', (
+    SELECT day FROM generate_series(0, %(days)s::integer) day
+    WHERE strength(m.kind, m.importance, m.pinned, due.recall_count, idle_days + day) < %(faded_below)s LIMIT 1
+)) AS memory
+FROM due JOIN memories m USING (id)
+ORDER BY weakness, due.position;

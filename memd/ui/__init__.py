@@ -1,0 +1,1 @@
+"""The pages of `memd ui`, served by a client of the socket."""

@@ -1,0 +1,78 @@
+"""One request, as a page sees it."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from memd.client.blocking import Client
+from memd.errors import InvalidParams, MemdError
+from memd.paths import Home
+from memd.ui.rendering import render
+from memd.ui.wording import notice
+
+_NOTICE_FIELDS = ("done", "count")
+
+
+@dataclass
+class Visit:
+    request: Request
+    # The query of a GET, or the form of a POST.
+    fields: QueryParams
+    client: Client
+    home: Home
+    changes: int
+
+    @property
+    def id(self) -> str:
+        return str(self.request.path_params["id"])
+
+    @property
+    def is_refresh(self) -> bool:
+        return "x-refresh" in self.request.headers
+
+    def text(self, name: str) -> str:
+        return self.fields.get(name, "").strip()
+
+    def given(self, *names: str) -> dict[str, str]:
+        return {name: self.text(name) for name in names if self.text(name)}
+
+    def number(self, name: str) -> float:
+        try:
+            return float(self.text(name))
+        except ValueError:
+            raise InvalidParams(f"`{name}` must be a number.") from None
+
+    def whole_number(self, name: str) -> int:
+        if not self.text(name).isdecimal():
+            raise InvalidParams(f"`{name}` must be a whole number.")
+        return int(self.text(name)[:18])
+
+    def here(self, **changes: str) -> str:
+        """This page's address, with some fields changed."""
+        return _address(self.request.url.path, dict(self.request.query_params) | changes)
+
+    def show(self, template: str, status_code: int = 200, **values: object) -> Response:
+        try:
+            status = self.client.status()
+        except MemdError:
+            status = None
+        done = notice(self.text("done"), self.text("count"))
+        return HTMLResponse(render(template, visit=self, status=status, notice=done, **values), status_code)
+
+    @property
+    def back(self) -> str:
+        """The page that a form came from, which is never another site's."""
+        address = self.text("back")
+        return address if address.startswith("/") and not address.startswith(("//", "/\\")) else "/"
+
+    def finish(self, done: str, count: int = 1, to: str | None = None) -> Response:
+        path, _, query = (to or self.back).partition("?")
+        return RedirectResponse(f"{path}?{urlencode([*parse_qsl(query), ('done', done), ('count', count)])}", 303)
+
+
+def _address(path: str, fields: dict[str, str]) -> str:
+    query = urlencode({name: value for name, value in fields.items() if value and name not in _NOTICE_FIELDS})
+    return f"{path}?{query}" if query else path
