@@ -4,10 +4,11 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Final
 
 from memd.text.comparison import compare
 
-LABELS = ("same", "changed", "distinct")
+LABELS: Final = ("same", "changed", "distinct")
 
 
 def main(paths: list[str]) -> None:

@@ -160,7 +160,8 @@ def wait_for(condition, seconds=60):
 
 def has_ended(process):
     try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        # The main thread is a zombie before the others have let go of the files.
+        return not process.is_running() or (process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1)
     except psutil.NoSuchProcess:
         return True
 

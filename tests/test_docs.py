@@ -1,4 +1,5 @@
 import re
+from inspect import get_annotations
 
 import pytest
 
@@ -21,7 +22,7 @@ def test_the_reference_pages_are_current():
 def test_the_pages_list_the_whole_public_surface(page_name, module):
     page = (DOCS / page_name).read_text(encoding="utf-8")
     classes = [each for each in (getattr(module, name) for name in module.__all__) if isinstance(each, type)]
-    members = [name for each in classes for name in (*vars(each), *each.__annotations__) if not name.startswith("_")]
+    members = [name for each in classes for name in (*vars(each), *get_annotations(each)) if not name.startswith("_")]
     public = [*module.__all__, *members]
     assert [name for name in public if not re.search(rf"`{name}\b", page)] == []
 
