@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from huggingface_hub.constants import HF_HOME
 
+from memd.doctor import machine
+from memd.paths import Home
 from memd.version import VERSION
 from tests.support import ROOT, contents, need
 
@@ -64,6 +66,29 @@ def test_faults_of_the_files_are_named(own, examine):
     assert findings["cursor"]["fix"] == "memd connect cursor"
 
 
+def test_one_fix_mends_every_permission(tmp_path):
+    home = Home(tmp_path / "a home")
+    home.create()
+    home.backups.mkdir()
+    modes = {home.keys: 0o644, home.lock: 0o400, home.log: 0o666, home.backups: 0o500, home.root: 0o755}
+    for path, mode in modes.items():
+        path.touch()
+        path.chmod(mode)
+    finding = machine.permissions(home)
+    assert all(f"{path} is " in finding.detail for path in modes)
+    subprocess.run(finding.fix, shell=True, check=True)
+    home.keys.chmod(0o400)
+    assert machine.permissions(home).result == "ok"
+
+
+def test_a_place_that_cannot_be_a_home_is_not_given_to_chmod(tmp_path):
+    (file := tmp_path / "file").touch()
+    (shared := tmp_path / "shared").mkdir()
+    shared.chmod(0o1777)
+    for place in (file, file / "below", shared):
+        assert "MEMD_HOME" in machine.permissions(Home(place)).fix
+
+
 def test_faults_of_the_daemon_are_told_apart(own, examine, tmp_path):
     own.configure(f'model = "{tmp_path}/nowhere"')
     assert faults(examine(own, status=1)) == {"model"}
@@ -98,3 +123,14 @@ def test_completion_works_in_bash():
         "append",
         "--state",
     ]
+
+
+def test_completion_works_in_fish_as_its_help_says(tmp_path):
+    need((Path(sys.executable).parent / "memd").exists(), "the memd script")
+    if not (fish := shutil.which("fish")):
+        pytest.skip("needs fish")
+    env = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "HOME": str(tmp_path)}
+    advice = subprocess.check_output(["memd", "completion", "--help"], env=env, text=True)
+    set_up = next(line for line in advice.splitlines() if "completion fish" in line).partition(":")[2]
+    offered = subprocess.check_output([fish, "-c", f"{set_up}; complete -C 'memd service i'"], env=env, text=True)
+    assert offered.startswith("install\tSet up the service, and")

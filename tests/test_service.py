@@ -287,6 +287,46 @@ def test_install_says_what_is_in_the_way(account):
     assert "control character" in account.run("service", "install", status=1)
 
 
+def test_a_file_that_cannot_be_written_leaves_the_service_running(account):
+    account.run("service", "install", "--no-tray")
+    unit = (account.units / "memd.service").read_bytes()
+    account.autostart.parent.write_text("a file")
+    account.env["HF_HOME"] = "/elsewhere"
+    account.take_calls()
+    assert "Cannot create" in account.run("service", "install", status=1)
+    assert account.take_calls() == ["show-environment"]
+    assert (account.units / "memd.service").read_bytes() == unit
+
+
+@pytest.mark.parametrize("platform", ["linux", "macos"])
+def test_a_tray_without_a_service_keeps_its_home_and_is_checked(account, tmp_path, platform):
+    program = link_program(tmp_path / "old")
+    if platform == "macos":
+        account.program = [sys.executable, "-c", f"import sys; sys.argv[0] = {str(program)!r}; {AS_MACOS}"]
+    else:
+        account.program = [program]
+    account.fail("show-environment", "print")
+    account.env["MEMD_HOME"] = home = str(tmp_path / "store")
+    account.run("service", "install", status=1)
+    del account.env["MEMD_HOME"]
+    assert account.json("service", "install", status=1)["home"] == home
+
+    account.env["MEMD_HOME"] = home
+    account.run("service", "status")
+    program.unlink()
+    if platform == "linux":
+        account.program = [SCRIPT]
+    assert f"The tray at login runs {program}, which is gone" in account.run("service", "status", status=1)
+
+
+def test_a_damaged_unit_is_named(account):
+    account.run("service", "install")
+    (account.units / "memd.service").write_text("junk")
+    assert "memd.service is damaged" in account.run("service", "status", status=1)
+    account.run("service", "install")
+    account.run("service", "status")
+
+
 def test_a_daemon_is_handed_over_and_clients_go_through_the_service(account, own):
     account.use(own)
     before = psutil.Process(own.owner.status()["pid"])

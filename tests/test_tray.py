@@ -1,19 +1,22 @@
 """The tray's menu and actions on a real daemon, without a panel."""
 
+import shutil
 import sys
 import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memd import lock
 from memd.errors import Unavailable
-from memd.tray import actions, icons
+from memd.tray import actions, following, icons
 from memd.tray.downloads import downloads_folder
 from memd.tray.following import Follower
 from memd.tray.layout import Layout
 from memd.tray.menu import build_menu
 from memd.tray.view import SharedView, View
-from tests.support import contents, need, wait_for
+from memd.version import VERSION
+from tests.support import ROOT, contents, need, wait_for
 
 
 class Tray:
@@ -155,7 +158,56 @@ def test_a_degraded_daemon_shows_its_problem(store):
     view = View(status={"problem": "The disk is full.", "paused": False})
     menu = build_menu(view, actions.Actions(store.home, SharedView(print), print), print)
     assert view.look == "needs attention"
-    assert {"The disk is full.", "Try again"} <= {item.text for item in menu}
+    assert {"The disk is full.", "Restart"} <= {item.text for item in menu}
+
+
+@pytest.fixture
+def own_tray(own):
+    tray = Tray(own)
+    yield tray
+    tray.follower.stop()
+
+
+def test_a_start_under_way_does_not_look_stopped():
+    assert View(is_starting=True).look == "running"
+
+
+def test_a_failed_start_is_named_until_a_daemon_answers(own, own_tray):
+    own.configure("modle = 1")
+    own_tray.click("Start")
+    own_tray.told("memd could not start")
+    assert own_tray.view.current.look == "needs attention"
+    assert "modle" in " ".join(item.text for item in own_tray.menu())
+    own.home.config.unlink()
+    own.owner.start()
+    own_tray.item("Running: 0 memories")
+    own.owner.stop()
+    own_tray.item("Stopped")
+
+
+def test_restart_takes_up_mended_settings(own, own_tray, tmp_path):
+    own.configure(f'model = "{tmp_path}/nowhere"')
+    own_tray.click("Start")
+    restart = own_tray.item("Restart")
+    own.home.config.unlink()
+    wait_for(lambda: not own_tray.view.current.is_starting)
+    restart(None)
+    own_tray.item("Running: 0 memories")
+
+
+def test_an_upgrade_is_noticed_and_finished(own, tmp_path, monkeypatch, request):
+    monkeypatch.setattr(following, "_STATUS_SECONDS", 0.1)
+    tray = request.getfixturevalue("own_tray")
+    installed = shutil.copytree(ROOT / "memd", tmp_path / "site" / "memd")
+    own.run("start", env={"PYTHONPATH": str(installed.parent)})
+    tray.item("Running: 0 memories")
+    before = own.owner.status()["pid"]
+    version = installed / "version.py"
+    version.write_text(version.read_text().replace(VERSION, "99.0.0"))
+    tray.click("Restart to finish the upgrade")
+    wait_for(lambda: not tray.view.current.is_starting and tray.find("Running: 0 memories"))
+    wait_for(lambda: not tray.find("Restart to finish the upgrade"))
+    assert lock.holder(own.home.lock) not in (None, before)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ def test_pause_forget_undo_and_export_by_mouse(store, owner, desktop):
     assert ODD in [json.loads(line).get("content") for line in export.read_text().splitlines()]
 
     desktop.click("Quit")
-    assert (tray.wait(60), tray.stderr.read()) == (0, "")
+    assert tray.wait(60) == 0
+    assert all(line.startswith("Waiting") for line in tray.stderr)
     assert lock.holder(store.home.lock)
 
 
@@ -83,5 +84,6 @@ def test_it_outlives_the_daemon_and_the_panel(own, desktop):
 
 
 def test_without_a_panel_it_says_what_to_do(store, desktop):
-    tray = desktop.start_tray(store, "--wait", "0")
+    tray = desktop.start_tray(store, "--wait", "0.5")
+    assert tray.stderr.readline().startswith("Waiting up to 0.5 seconds")
     assert tray.wait(60) == 1 and "AppIndicator extension" in tray.stderr.read()

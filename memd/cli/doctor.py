@@ -44,8 +44,10 @@ def completion(context: click.Context, shell: str) -> None:
     \b
     bash  add to ~/.bashrc:  eval "$(memd completion bash)"
     zsh   add to ~/.zshrc, after compinit:  eval "$(memd completion zsh)"
-    fish  run once:  memd completion fish > ~/.config/fish/completions/memd.fish
+    fish  add to ~/.config/fish/config.fish:  memd completion fish | source
     """
     script = get_completion_class(shell)
     assert script
-    click.echo(script(context.find_root().command, {}, "memd", "_MEMD_COMPLETE").source())
+    source = script(context.find_root().command, {}, "memd", "_MEMD_COMPLETE").source()
+    # click's script for fish would cut each description at its first comma.
+    click.echo(source.replace('string split "," ', 'string split --max 1 "," '))

@@ -62,8 +62,10 @@ def status(as_json: bool) -> None:
     if as_json:
         home = str(state.home) if state.home else None
         output.print_json({"installed": state.installed, "home": home, "problem": state.problem})
+    elif state.problem:
+        say(state.problem)
     elif state.installed:
-        say(state.problem or f"The service is active, for {state.home}.")
+        say(f"The service is active, for {state.home}.")
     elif state.home:
         say(f"The service is installed for another home, {state.home}.")
     else:

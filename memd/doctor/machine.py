@@ -8,6 +8,7 @@ import shutil
 import stat
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from memd.config import load_config
@@ -17,6 +18,7 @@ from memd.paths import Home
 
 # The write-ahead log alone can take this much.
 _LEAST_FREE_BYTES = 300 << 20
+_ANOTHER_HOME = "Set MEMD_HOME to a folder of your own."
 
 
 def processor() -> Finding:
@@ -34,24 +36,40 @@ def processor() -> Finding:
 
 
 def permissions(home: Home) -> Finding:
-    places = (home.root, home.postgres_data, home.postgres_sockets, home.socket.parent, home.keys, home.backups)
-    for path in places:
+    """Names every fault at once, with one line that mends them all."""
+    folders = dict.fromkeys((home.root, home.postgres_data, home.postgres_sockets, home.socket.parent, home.backups))
+    faults = []
+    for path in (*folders, home.keys, home.lock, home.log, home.postgres_log):
         try:
             found = path.stat()
         except FileNotFoundError:
             continue
         except OSError as error:
-            return Finding(
-                "permissions", "fault", f"{path}: {error.strerror}.", "Set MEMD_HOME to a folder of your own."
-            )
-        quoted = shlex.quote(str(path))
-        if found.st_uid != os.geteuid():
-            return Finding(
-                "permissions", "fault", f"{path} is another user's.", f"sudo chown -R {os.geteuid()} {quoted}"
-            )
-        if stat.S_IMODE(found.st_mode) & 0o077:
-            return Finding("permissions", "fault", f"{path} is open to other users.", f"chmod go-rwx {quoted}")
-    return Finding("permissions", "ok", f"{home.root} is private")
+            # A fault of the folder above explains it.
+            if faults:
+                continue
+            return Finding("permissions", "fault", f"{path}: {error.strerror}.", _ANOTHER_HOME)
+        if stat.S_ISDIR(found.st_mode) != (path in folders):
+            detail = f"{path} is not a {'folder' if path in folders else 'file'}."
+            return Finding("permissions", "fault", detail, _ANOTHER_HOME if path == home.root else "Move it away.")
+        if path == home.root and found.st_mode & stat.S_ISVTX:
+            return Finding("permissions", "fault", f"{path} is a shared folder.", _ANOTHER_HOME)
+        faults += _access_faults(path, found, is_written=path != home.keys)
+    if not faults:
+        return Finding("permissions", "ok", f"{home.root} is private")
+    details, fixes = zip(*faults, strict=True)
+    return Finding("permissions", "fault", " ".join(details), " && ".join(fixes))
+
+
+def _access_faults(path: Path, found: os.stat_result, *, is_written: bool) -> Iterator[tuple[str, str]]:
+    quoted = shlex.quote(str(path))
+    if found.st_uid != os.geteuid():
+        yield f"{path} is another user's.", f"sudo chown -R {os.geteuid()} {quoted}"
+    needed = 0o700 if stat.S_ISDIR(found.st_mode) else 0o600 if is_written else 0o400
+    if found.st_mode & needed != needed:
+        yield f"{path} is closed to its owner.", f"chmod {needed:o} {quoted}"
+    if found.st_mode & 0o077:
+        yield f"{path} is open to other users.", f"chmod go-rwx {quoted}"
 
 
 def disk(home: Home) -> Finding:

@@ -34,12 +34,13 @@ class Installation:
 
 
 def service_state(home: Home | None = None) -> ServiceState:
+    home = home or Home()
     service = installed_service()
     if service is None:
-        return ServiceState(installed=False)
-    if service.home.root != (home or Home()).root:
-        return ServiceState(installed=False, home=service.home.root)
-    return ServiceState(installed=True, home=service.home.root, problem=_problem(service))
+        return ServiceState(installed=False, problem=_unknown_file() or _tray_problem(home))
+    if service.home.root != home.root:
+        return ServiceState(installed=False, home=service.home.root, problem=_tray_problem(home))
+    return ServiceState(installed=True, home=home.root, problem=_problem(service) or _tray_problem(home))
 
 
 def install(*, tray: bool) -> Installation:
@@ -50,18 +51,18 @@ def install(*, tray: bool) -> Installation:
     service.home.create()
     manager = this_platforms_manager()
     is_reachable = manager.is_reachable()
-    files = manager.tray_files(service) if tray else {}
-    if is_reachable:
-        files = manager.daemon_files(service) | files
-        manager.stop()
-    for path, content in files.items():
-        _write(path, content)
+    tray_files = manager.tray_files(service) if tray else {}
+    daemon_files = manager.daemon_files(service) if is_reachable else {}
     if not tray:
         _remove(manager.tray_paths)
+    # The daemon's files come last and the stop after them, so that a failed write leaves a working service alone.
+    for path, content in (tray_files | daemon_files).items():
+        _write(path, content)
     if is_reachable:
+        manager.stop()
         Client(home=service.home.root).stop()
         manager.start()
-    return Installation(service.home.root, list(files), None if is_reachable else manager.absence)
+    return Installation(service.home.root, [*daemon_files, *tray_files], None if is_reachable else manager.absence)
 
 
 def uninstall() -> list[Path]:
@@ -76,12 +77,30 @@ def uninstall() -> list[Path]:
     return removed
 
 
+def _unknown_file() -> str | None:
+    """For when no service can be read, although the manager may still run what is left."""
+    if left := [path for path in this_platforms_manager().daemon_paths if os.path.lexists(path)]:
+        return f"{left[0]} is damaged, left over or not written by memd. Run `memd service install` or `uninstall`."
+    return None
+
+
+def _tray_problem(home: Home) -> str | None:
+    tray = this_platforms_manager().installed_tray()
+    return _stale_program("The tray at login", tray) if tray and tray.home.root == home.root else None
+
+
+def _stale_program(starter: str, service: Service) -> str | None:
+    if not os.access(service.command[0], os.X_OK):
+        return f"{starter} runs {service.command[0]}, which is gone. {_REINSTALL}"
+    if not program.is_this_installation(service.command):
+        return f"{starter} runs another installation of memd, {service.command[0]}. {_REINSTALL}"
+    return None
+
+
 def _problem(service: Service) -> str | None:
     manager = this_platforms_manager()
-    if not os.access(service.command[0], os.X_OK):
-        return f"The service runs {service.command[0]}, which is gone. {_REINSTALL}"
-    if not program.is_this_installation(service.command):
-        return f"The service runs another installation of memd, {service.command[0]}. {_REINSTALL}"
+    if stale := _stale_program("The service", service):
+        return stale
     if missing := [path for path in manager.daemon_paths if not path.exists()]:
         return f"{missing[0]} is missing. {_REINSTALL}"
     if not manager.is_reachable():
@@ -93,7 +112,7 @@ def _problem(service: Service) -> str | None:
 
 def _wanted_service() -> Service:
     # A shell that lacks a variable does not take it away.
-    earlier = installed_service()
+    earlier = installed_service() or this_platforms_manager().installed_tray()
     environment = (earlier.environment if earlier else {}) | model_folders()
     if home := program.home_to_pass(environment.pop("MEMD_HOME", None)):
         environment["MEMD_HOME"] = home

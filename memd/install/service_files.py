@@ -5,6 +5,7 @@ import plistlib
 import re
 from dataclasses import asdict
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 from memd.client.launch import SERVICE_RECORD, Service
 
@@ -25,7 +26,7 @@ def service_unit(service: Service) -> bytes:
     # Variables are expanded in a command, but not in Environment.
     words = [_unit_word(word.replace("$", "$$")) for word in _startable([*service.command, "serve"])]
     lines = [
-        SERVICE_RECORD + json.dumps(asdict(service)),
+        _record(service),
         f"ExecStart={' '.join(words)}",
         *(f"Environment={_unit_word(setting)}" for setting in _settings(service)),
     ]
@@ -36,7 +37,17 @@ def desktop_entry(service: Service) -> bytes:
     words = _startable([*service.command, "tray"])
     if service.environment:
         words = ["/usr/bin/env", *_settings(service), *words]
-    return _with_lines("packaging/memd.desktop", "Exec", [f"Exec={' '.join(map(_desktop_word, words))}"])
+    lines = [_record(service), f"Exec={' '.join(map(_desktop_word, words))}"]
+    return _with_lines("packaging/memd.desktop", "Exec", lines)
+
+
+def recorded_in(entry: Path) -> Service | None:
+    """What a desktop entry was written for, unless it is missing or someone else's."""
+    try:
+        record = entry.read_text(encoding="utf-8").partition(SERVICE_RECORD)[2].partition("\n")[0]
+        return Service(**json.loads(record))
+    except (OSError, ValueError, TypeError):
+        return None
 
 
 def launchd_agent(service: Service, label: str) -> bytes:
@@ -46,6 +57,18 @@ def launchd_agent(service: Service, label: str) -> bytes:
     agent["StandardErrorPath"] = str(service.home.log)
     agent["Umask"] = 0o077
     return plistlib.dumps(agent)
+
+
+def started_by(agent_file: Path) -> Service | None:
+    try:
+        agent = plistlib.loads(agent_file.read_bytes())
+        return Service(agent["ProgramArguments"][:-1], agent["EnvironmentVariables"])
+    except (OSError, ValueError, TypeError, KeyError, ExpatError):
+        return None
+
+
+def _record(service: Service) -> str:
+    return SERVICE_RECORD + json.dumps(asdict(service))
 
 
 def _with_lines(name: str, key: str, replacement: list[str]) -> bytes:

@@ -22,10 +22,8 @@ class Systemd:
         self._service = service_file()
         self._socket = self._service.with_suffix(".socket")
         data = _xdg_folder("XDG_DATA_HOME", ".local/share")
-        self._entries = [
-            data / "applications/memd.desktop",
-            _xdg_folder("XDG_CONFIG_HOME", ".config") / "autostart/memd.desktop",
-        ]
+        self._autostart = _xdg_folder("XDG_CONFIG_HOME", ".config") / "autostart/memd.desktop"
+        self._entries = [data / "applications/memd.desktop", self._autostart]
         self._icons = [data / "icons/hicolor/scalable/apps/memd.svg", data / "icons/memd.png"]
         self.daemon_paths = [self._service, self._socket]
         self.tray_paths = self._entries + self._icons
@@ -36,6 +34,9 @@ class Systemd:
     def tray_files(self, service: Service) -> dict[Path, bytes]:
         icons = {path: shipped(f"packaging/icons/{path.name}").read_bytes() for path in self._icons}
         return dict.fromkeys(self._entries, service_files.desktop_entry(service)) | icons
+
+    def installed_tray(self) -> Service | None:
+        return service_files.recorded_in(self._autostart)
 
     def is_reachable(self) -> bool:
         return ask_manager("show-environment") is None
@@ -77,6 +78,9 @@ class Launchd:
 
     def tray_files(self, service: Service) -> dict[Path, bytes]:
         return {path: service_files.launchd_agent(service, path.stem) for path in self.tray_paths}
+
+    def installed_tray(self) -> Service | None:
+        return service_files.started_by(self.tray_paths[0])
 
     def is_reachable(self) -> bool:
         return ask_manager("print", launchd_target()) is None

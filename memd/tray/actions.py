@@ -26,15 +26,20 @@ class Actions:
         self._view = view
         self._notify = notify
 
-    def start(self) -> None:
-        def work(_: Client) -> None:
+    def start(self, anew: bool = False) -> None:
+        """`anew` stops a running daemon first, because only a new one reads the settings and the code again."""
+
+        def work(client: Client) -> None:
             try:
+                if anew:
+                    client.stop()
                 with Client(home=self._home.root) as starter:
+                    self._reach(starter)
                     starter.start()
             finally:
                 self._view.change(is_starting=False)
 
-        self._view.change(is_starting=True)
+        self._view.change(is_starting=True, start_failure=None)
         self._in_background("memd could not start", work)
 
     def pause(self, mode: Literal["writes", "all"], seconds: float | None) -> None:
@@ -106,6 +111,14 @@ class Actions:
                 raise Unavailable("Run `memd ui` in a terminal to see why.")
 
         self._in_background("Could not open the memories", work)
+
+    def _reach(self, starter: Client) -> None:
+        """A daemon that answers names its own problems. One that does not leaves only this error."""
+        try:
+            starter.status()
+        except MemdError as error:
+            self._view.change(start_failure=error.message)
+            raise
 
     def _in_background(self, failure: str, work: Callable[[Client], object], *, outlasts_quit: bool = False) -> None:
         def run() -> None:

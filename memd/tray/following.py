@@ -17,6 +17,8 @@ _MOST_CONFLICTS = 10
 _LOOK_FOR_DAEMON_SECONDS = 0.5
 _SHUTDOWN_SECONDS = 30
 _RETRY_SECONDS = 3
+# Nothing announces an upgrade.
+_STATUS_SECONDS = 30
 # Not every panel says when its menu opens, so the periods are also counted by the clock.
 _RECOUNT_SECONDS = 30
 # Nor when it closes.
@@ -38,7 +40,7 @@ class Follower:
         """Each part has its own thread, so that a pause shows at once however slow the counting is."""
         for job in (
             self._watch,
-            lambda: self._refresh_when(self._status_due, self._read_status, rest=0.2),
+            lambda: self._refresh_when(self._status_due, self._read_status, rest=0.2, every=_STATUS_SECONDS),
             lambda: self._refresh_when(self._memories_due, self._read_memories, rest=1),
             lambda: self._refresh_when(self._periods_due, self._count_periods, rest=0.2, every=_RECOUNT_SECONDS),
         ):
@@ -103,7 +105,7 @@ class Follower:
                 time.sleep(min(max(rest, 3 * (time.monotonic() - began)), 10 * rest))
 
     def _read_status(self, client: Client) -> None:
-        self._publish(status=client.status())
+        self._publish(status=client.status(), start_failure=None)
 
     def _read_memories(self, client: Client) -> None:
         """These reads are audited, so they are made only after a change."""

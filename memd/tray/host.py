@@ -36,6 +36,8 @@ def tray_host_problem() -> str | None:
 def wait_for_host(seconds: float) -> str | None:
     """At login the panel may start after the tray. Returns the problem that remains."""
     deadline = time.monotonic() + seconds
+    if seconds and tray_host_problem() == _NO_HOST:
+        print(f"Waiting up to {seconds:g} seconds for a panel that shows tray icons.", file=sys.stderr)
     while (problem := tray_host_problem()) == _NO_HOST and time.monotonic() < deadline:
         time.sleep(0.25)
     return problem

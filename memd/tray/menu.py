@@ -18,9 +18,9 @@ _LONGEST_PARAGRAPH = 300
 
 def build_menu(view: View, actions: Actions, quit: Callable[[], None]) -> Menu:
     items = [_text(status_line(view))]
-    if view.status and view.status["problem"]:
-        items += _paragraph(view.status["problem"])
-    if view.notice:
+    if view.problem:
+        items += _paragraph(view.problem)
+    if view.notice and not (view.problem and view.problem in view.notice):
         items += _paragraph(view.notice)
     items.append(Menu.SEPARATOR)
     if view.status is None:
@@ -32,8 +32,9 @@ def build_menu(view: View, actions: Actions, quit: Callable[[], None]) -> Menu:
 
 def _controls(view: View, actions: Actions) -> Iterator[MenuItem]:
     assert view.status
-    if view.status["problem"]:
-        yield Command("Try again", actions.start, enabled=not view.is_starting)
+    if view.problem or view.status["restart_due"]:
+        label = "Restart" if view.problem else "Restart to finish the upgrade"
+        yield Command(label, actions.start, True, enabled=not view.is_starting)
     yield MenuItem("Pause", Menu(*_pauses(actions)))
     yield Command("Resume", actions.resume, enabled=view.status["paused"])
     yield Menu.SEPARATOR

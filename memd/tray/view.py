@@ -21,16 +21,22 @@ class View:
     periods: tuple[tuple[str, Ids], ...] = ()
     last_forgotten: Ids = ()
     is_starting: bool = False
+    # Why the tray could not start a daemon, until one answers.
+    start_failure: str | None = None
     is_exporting: bool = False
     # A message that the desktop could not show as a notification.
     notice: str | None = None
 
     @property
+    def problem(self) -> str | None:
+        return self.status["problem"] if self.status else self.start_failure
+
+    @property
     def look(self) -> Look:
-        if self.status is None:
-            return "stopped"
-        if self.status["problem"]:
+        if self.problem:
             return "needs attention"
+        if self.status is None:
+            return "running" if self.is_starting else "stopped"
         if self.status["paused"]:
             return "paused"
         return "needs attention" if self.status["counts"]["conflicts"] else "running"

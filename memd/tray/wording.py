@@ -21,10 +21,10 @@ def counted(count: int, one: str = "memory", many: str = "memories") -> str:
 
 def status_line(view: View) -> str:
     status = view.status
+    if view.problem:
+        return "Needs attention"
     if status is None:
         return "Starting…" if view.is_starting else "Stopped"
-    if status["problem"]:
-        return "Needs attention"
     if pauses := status["pauses"]:
         others = f", and {len(pauses) - 1} more" if len(pauses) > 1 else ""
         return f"Paused: {_describe_pause(pauses[-1])}{others}"
