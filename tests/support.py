@@ -67,7 +67,7 @@ class Store:
             return cursor.fetchall() if cursor.description else None
 
     def empty(self):
-        self.sql("; ".join(f"DELETE FROM {table}" for table in ("postings", "memories", "shelves", "events", "pauses")))
+        self.sql("; ".join(f"DELETE FROM {table}" for table in ("memories", "shelves", "events", "pauses")))
 
     def multiply(self, scope, copies):
         """Copy the one memory of a scope, with its index. Embedding so many would take minutes."""

@@ -97,7 +97,6 @@ def test_a_bare_select_as_the_daily_role_shows_nothing_private(store, private, a
     assert SECRET not in repr(rows)
     assert [len(rows[table]) for table in ("memories", "chunks", "vectors", "usage", "shelves")] == [1] * 5
     assert rows["conflicts"] == rows["links"] == rows["restatements"] == []
-    assert {row[1] for row in rows["postings"]} == {rows["chunks"][0][0]}
 
 
 def test_every_table_that_can_reveal_content_has_row_security(store):

@@ -152,7 +152,7 @@ class Memories(RuleBasedStateMachine):
             assert {event.get("version") for event in history["events"]} >= set(range(1, len(known.states) + 1))
         totals = "SELECT coalesce(sum(chunk_count), 0), coalesce(sum(term_count), 0) FROM shelves"
         assert self.store.sql(totals) == self.store.sql(
-            "SELECT count(DISTINCT chunk), coalesce(sum(count), 0) FROM postings"
+            "SELECT count(*), coalesce(sum(length), 0) FROM chunks WHERE live"
         )
 
 

@@ -33,7 +33,7 @@ def file_text(*records, header=HEADER):
 
 
 def empty(store):
-    store.sql("DELETE FROM postings; DELETE FROM memories; DELETE FROM shelves; DELETE FROM events")
+    store.sql("DELETE FROM memories; DELETE FROM shelves; DELETE FROM events")
 
 
 def fill(store):

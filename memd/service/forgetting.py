@@ -43,6 +43,7 @@ def forget(caller: Caller, given: params.Forget) -> Json:
         else:
             ids = queries.values("trash_memories", ids=ids, reason=given.reason)
     if given.erase:
+        caller.runtime.mirror.discard()
         finish_erasures(caller.runtime.database.get().admin_address)
     return {"count": len(ids), "ids": ids}
 

@@ -163,7 +163,7 @@ class ModelKeeper:
         if rows:
             embeddings = model.embedder.passages([row["text"] for row in rows])
             with queries.transaction():
-                # A vector copies its chunk's shelf and liveness, which must not change in between.
+                # A vector copies its chunk's shelf, which must not change in between.
                 queries.run("lock_scopes_alone", scopes=queries.value("scopes_of_chunks", chunks=chunks))
                 queries.run("add_vectors", model=model.id, chunks=chunks, embeddings=embeddings)
         return chunks

@@ -19,6 +19,7 @@ from memd.records import OWNER, Json
 from memd.rpc.peer import Peer
 from memd.service.changes import Changes
 from memd.service.cipher import Cipher
+from memd.service.mirror import Copy, Mirror
 from memd.service.resource import Resource
 from memd.store.database import Database, Queries
 from memd.text.times import parse_time
@@ -61,6 +62,7 @@ class Runtime:
         self.database: Resource[Database] = Resource("Starting the database", self.changes.announce)
         self.model: Resource[Model] = Resource("Loading the model", self.changes.announce)
         self.cipher = Cipher(self.home.keys)
+        self.mirror = Mirror()
 
     def reranker(self) -> Reranker:
         """Loaded at its first use. Raises Unavailable if it cannot be."""
@@ -117,6 +119,9 @@ class Caller:
         # The model waits for the database, whose failure is the one to tell.
         self.runtime.database.get()
         return self.runtime.model.get()
+
+    def copy(self, model: Model) -> Copy:
+        return self.runtime.mirror.copy_for(model.id, model.calibration.dimensions)
 
     def count_day_of_use(self) -> None:
         today = datetime.now(self.runtime.config.zone).date()

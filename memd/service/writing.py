@@ -7,12 +7,14 @@ from typing import ParamSpec, TypeVar
 from uuid import UUID
 
 import msgspec
+import numpy as np
 
 from memd.errors import InvalidParams, MemdError, Paused, Unavailable
-from memd.records import GLOBAL_SCOPE, Json
+from memd.records import GLOBAL_SCOPE, RECORD_KINDS, Json
 from memd.service import params
 from memd.service.indexing import IndexedText, fingerprint, index_texts
-from memd.service.judging import judge, least_cosine
+from memd.service.judging import judge
+from memd.service.nominating import Nominator
 from memd.service.reading import fetch
 from memd.service.runtime import Caller, Model
 from memd.service.validation import accept
@@ -41,6 +43,19 @@ class Draft:
     def scope(self) -> str:
         return str(self.fields.get("scope", GLOBAL_SCOPE))
 
+    @property
+    def is_compared(self) -> bool:
+        return self.dedup and self.fields.get("kind") not in RECORD_KINDS
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """The slow part of a write, which is done before any lock is taken."""
+
+    draft: Draft
+    text: IndexedText
+    searched: Json | None
+
 
 def again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
     """A switch of model can end between a write's embedding and its transaction, which then writes nothing."""
@@ -60,9 +75,9 @@ def again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
 @again_if_model_changed
 def store(caller: Caller, given: params.Store) -> Json:
     draft = _draft(caller, given, [])
-    model, (text,) = _prepare(caller, [draft])
+    model, (prepared,) = _prepare(caller, [draft])
     with caller.writing(draft.scope) as queries:
-        return _write(queries, model, draft, text)
+        return _write(queries, model, prepared)
 
 
 def store_many(caller: Caller, given: params.StoreMany) -> Json:
@@ -109,6 +124,7 @@ def change(
     caller.count_day_of_use()
     with caller.queries() as queries:
         scope = fetch(queries, memory_id)["scope"]
+    nominator = Nominator(caller, model, [fields.get("scope") or scope])
     with caller.writing(scope) as queries:
         changed = queries.value(
             "update_memory",
@@ -117,7 +133,6 @@ def change(
             passages=text and text.passages,
             embeddings=text and text.embeddings,
             model=model.id,
-            least_cosine=least_cosine(model),
             expected_version=expected_version,
             action=action,
             reason=reason,
@@ -127,7 +142,12 @@ def change(
             is_dated = action == "update" and "created_at" in fields
             if not is_dated and compare(changed["before"], changed["content"]).relation != "same":
                 queries.run("note_statement", id=memory_id)
-            verdicts = judge(model, changed["content"], changed["subject"], changed["neighbours"])
+            terms, vector = changed["terms"], changed["embedding"] and np.array(changed["embedding"], np.float32)
+            searched = nominator.search(changed["shelf"], terms, vector)
+            neighbours = queries.value(
+                "neighbours", id=memory_id, terms=terms, embedding=vector, model=model.id, searched=searched
+            )
+            verdicts = judge(model, changed["content"], changed["subject"], neighbours)
             for verdict in verdicts:
                 # Both ids are in use, so an edit into a repeat is put to the user instead of merged.
                 if verdict["relation"] == "same":
@@ -162,13 +182,25 @@ def _draft(caller: Caller, given: params.Store, redacted: list[str]) -> Draft:
     return Draft(_fields(caller, given) | {"id": given.id and str(given.id)}, given.dedup, redacted)
 
 
-def _prepare(caller: Caller, drafts: list[Draft]) -> tuple[Model, list[IndexedText]]:
+def _prepare(caller: Caller, drafts: list[Draft]) -> tuple[Model, list[_Prepared]]:
     model = caller.model()
     caller.count_day_of_use()
-    return model, index_texts(model, [draft.fields["content"] for draft in drafts])
+    texts = index_texts(model, [draft.fields["content"] for draft in drafts])
+    nominator = Nominator(caller, model, (draft.scope for draft in drafts if draft.is_compared))
+
+    def search(draft: Draft, text: IndexedText) -> Json:
+        shelf = nominator.shelf(draft.scope, draft.fields.get("visibility", "shared"))
+        return nominator.search(shelf, text.passages[0]["terms"], text.embeddings[0])
+
+    return model, [
+        _Prepared(draft, text, search(draft, text) if draft.is_compared else None)
+        for draft, text in zip(drafts, texts, strict=True)
+    ]
 
 
-def _write(queries: Queries, model: Model, draft: Draft, text: IndexedText) -> Json:
+def _write(queries: Queries, model: Model, prepared: _Prepared) -> Json:
+    draft, text = prepared.draft, prepared.text
+
     def attempt(verdicts: list[Json] | None) -> Json:
         result: Json = queries.value(
             "store_memory",
@@ -177,7 +209,7 @@ def _write(queries: Queries, model: Model, draft: Draft, text: IndexedText) -> J
             embeddings=text.embeddings,
             model=model.id,
             dedup=draft.dedup,
-            least_cosine=least_cosine(model),
+            searched=prepared.searched,
             verdicts=verdicts,
         )
         return result
@@ -196,15 +228,15 @@ def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:
 
 @again_if_model_changed
 def _write_group(caller: Caller, group: dict[int, Draft], atomic: bool) -> dict[int, Json]:
-    model, texts = _prepare(caller, list(group.values()))
+    model, prepared = _prepare(caller, list(group.values()))
     results = {}
     scopes = [draft.scope for draft in group.values()]
     with caller.writing(min(scopes)) as queries:
         queries.run("lock_scopes", model=model.id, scopes=scopes)
-        for (place, draft), text in zip(group.items(), texts, strict=True):
+        for place, each in zip(group, prepared, strict=True):
             try:
                 with queries.transaction():
-                    results[place] = _write(queries, model, draft, text)
+                    results[place] = _write(queries, model, each)
             except MemdError as error:
                 results[place] = _failure(place, error, atomic)
     return results

@@ -66,16 +66,16 @@ class Queries:
         self._connection = connection
 
     def run(self, name: str, /, **params: Any) -> psycopg.Cursor[Any]:
-        # A filter must be planned with its value in hand; see `matching`.
-        prepare = False if "filter" in params else None
-        with translated_errors():
-            adapted = {key: _adapt(value) for key, value in params.items()}
-            return self._connection.execute(QUERIES[name], adapted or None, prepare=prepare)
+        return self._execute(name, params, binary=False)
 
     def rows(self, name: str, /, **params: Any) -> list[Json]:
         cursor = self.run(name, **params)
         cursor.row_factory = dict_row
         return cursor.fetchall()
+
+    def tuples(self, name: str, /, **params: Any) -> list[tuple[Any, ...]]:
+        """For many rows, or long ones: they travel in binary, which is quicker to read."""
+        return self._execute(name, params, binary=True).fetchall()
 
     def values(self, name: str, /, **params: Any) -> list[Any]:
         return [row[0] for row in self.run(name, **params).fetchall()]
@@ -86,6 +86,13 @@ class Queries:
     def transaction(self) -> AbstractContextManager[object]:
         """A transaction, or a savepoint inside one."""
         return self._connection.transaction()
+
+    def _execute(self, name: str, params: Json, binary: bool) -> psycopg.Cursor[Any]:
+        # A filter must be planned with its value in hand; see `matching`.
+        prepare = False if "filter" in params else None
+        with translated_errors():
+            adapted = {key: _adapt(value) for key, value in params.items()}
+            return self._connection.execute(QUERIES[name], adapted or None, prepare=prepare, binary=binary)
 
 
 class Database:

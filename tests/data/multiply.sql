@@ -11,15 +11,13 @@ SELECT copy.* FROM copies JOIN memories m ON m.id = original,
 INSERT INTO usage SELECT id, 0, last_used FROM copies JOIN usage ON memory = original;
 
 INSERT INTO chunks OVERRIDING SYSTEM VALUE
-SELECT chunk, copies.id, text_version, shelf, start, stop, length, live, terms, counts
+SELECT chunk, copies.id, text_version, shelf, nextval('revisions'), start, stop, length, live, terms, counts
 FROM copies JOIN chunks ON memory = original;
 
 INSERT INTO vectors
-SELECT copies.chunk, v.shelf, model, v.live, embedding
+SELECT copies.chunk, v.shelf, model, embedding
 FROM copies JOIN chunks c ON memory = original JOIN vectors v ON v.chunk = c.id;
 
-INSERT INTO postings
-SELECT term, chunk, shelf, count, length FROM copies JOIN chunks ON memory = original, unnest(terms, counts) t(term, count);
-
-UPDATE shelves SET chunk_count = chunk_count * (1 + %(copies)s), term_count = term_count * (1 + %(copies)s)
+UPDATE shelves SET chunk_count = chunk_count * (1 + %(copies)s), term_count = term_count * (1 + %(copies)s),
+    revision = nextval('revisions')
 WHERE scope = %(scope)s;

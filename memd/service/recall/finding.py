@@ -32,7 +32,7 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
     by_signals = (options.fusion or config.fusion) == "scores"
 
     with caller.queries() as queries:
-        search = Search(queries, model, wanted, keywords, vector)
+        search = Search(queries, caller.copy(model), wanted, keywords, vector)
         pool = Pool(model.calibration, weight, readable, search.best(options.limit))
         if by_signals:
             for period in question.periods:

@@ -1,22 +1,27 @@
 """Finds the candidates for one query."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
+import numpy as np
+
+from memd.index.passages import LABELS, Narrowing
 from memd.models.encoder import Floats
 from memd.records import Json
-from memd.service.runtime import Model
+from memd.service.mirror import Copy
 from memd.store.database import Queries
 from memd.text.terms import term_counts
 
 POOL_SIZE = 40
 # A long query is matched by its rarest terms.
 _MOST_TERMS = 32
+# The parts of a filter that the index can apply by itself.
+_INDEXED = {"scope", "except_scope", "state", "since", "until", *LABELS}
 
 
-@dataclass
-class Candidate:
+class Candidate(NamedTuple):
     """One passage of a memory."""
 
     id: str
@@ -32,9 +37,9 @@ class Candidate:
     start: int
     text: str
     cosine: float | None
+    disputed_by: list[str]
     # Each searched term's part in its BM25 score, or None if it has none of them.
     term_scores: list[float] | None
-    disputed_by: list[str]
 
     @property
     def is_turn(self) -> bool:
@@ -51,30 +56,28 @@ class TermStatistics:
 
 
 class Search:
-    def __init__(self, queries: Queries, model: Model, wanted: Json, keywords: str, vector: Floats | None) -> None:
+    def __init__(self, queries: Queries, copy: Copy, wanted: Json, keywords: str, vector: Floats | None) -> None:
         self._queries = queries
+        self._copy = copy
         self._filter = wanted
-        (searched,) = queries.rows(
-            "weigh_terms",
-            scopes=wanted.get("scope"),
-            except_scopes=wanted.get("except_scope", []),
-            terms=list(term_counts(keywords)),
+        self._vector = vector
+        shelves = queries.rows(
+            "searched_shelves", scopes=wanted.get("scope"), except_scopes=wanted.get("except_scope", [])
         )
-        # The postings cover live memories alone, so any other search must try the terms that they lack.
+        copy.catch_up(queries, shelves)
+        self._shelves = [shelf["id"] for shelf in shelves]
+        with copy.passages.lock:
+            asked = copy.passages.keywords(shelves, list(term_counts(keywords)))
+        # The index covers live memories alone, so any other search must try the terms that they lack.
         self._is_live = wanted["state"] == ["active"] and "as_of" not in wanted
-        held = [term for term in searched["terms"] if term["holders"] or not self._is_live]
-        terms = held[:_MOST_TERMS]
+        held = [term for term in asked.terms if len(term.holders.rows) or not self._is_live]
+        self._keywords = replace(asked, terms=held[:_MOST_TERMS])
         self.statistics = TermStatistics(
-            searched["size"], [term["holders"] for term in terms], len(searched["terms"]) - len(held)
+            asked.passages, [len(term.holders.rows) for term in self._keywords.terms], len(asked.terms) - len(held)
         )
-        self._params: Json = {
-            "shelves": searched["shelves"],
-            "mean_length": searched["mean_length"],
-            "terms": [term["term"] for term in terms],
-            "weights": [float(term["weight"]) for term in terms],
-            "model": model.id,
-            "vector": vector,
-        }
+        self._positions = None
+        if self._is_live and not wanted.keys() <= _INDEXED:
+            self._positions = np.frombuffer(queries.tuples("matching_positions", filter=wanted)[0][0], ">i8")
 
     def best(self, limit: int) -> list[Candidate]:
         """The best passages by meaning and by terms, of at least `limit` memories if there are as many."""
@@ -102,14 +105,39 @@ class Search:
         """Those of the chunks, and of the memories' chunks, that pass the filter."""
         if not (chunks or memories):
             return []
-        rows = self._queries.rows(
-            "describe_chunks", wanted=self._filter, chunks=list(chunks), memories=list(memories), **self._params
+        rows = self._queries.tuples(
+            "describe_chunks",
+            wanted=self._filter,
+            chunks=list(chunks),
+            memories=list(memories),
+            model=self._copy.model_id,
+            vector=self._vector,
         )
-        return [Candidate(**row) for row in rows]
+        return [Candidate._make((*row[:-2], self._keywords.term_scores(*row[-2:]))) for row in rows]
 
     def _best_chunks(self, wanted: Json, size: int) -> tuple[list[int], list[int]]:
-        if self._is_live and wanted.keys() <= {"scope", "except_scope", "state"}:
-            (found,) = self._queries.rows("search_live", size=size, **self._params)
-        else:
-            (found,) = self._queries.rows("search_filtered", filter=wanted, size=size, **self._params)
-        return found["by_vector"], found["by_terms"]
+        """Among those that pass the filter, so that no filter can starve the page."""
+        if not self._is_live:
+            return self._search_exhaustively(wanted, size)
+        since, until = (
+            datetime.fromisoformat(wanted[end]).timestamp() if end in wanted else None for end in ("since", "until")
+        )
+        narrowing = Narrowing({name: wanted[name] for name in LABELS if name in wanted}, since, until, self._positions)
+        passages = self._copy.passages
+        with passages.lock:
+            eligible = passages.eligible(self._shelves, narrowing)
+            by_vector = [] if self._vector is None else passages.best_by_vector(self._vector, eligible, size)
+            return by_vector, passages.best_by_terms(self._keywords, eligible, size)
+
+    def _search_exhaustively(self, wanted: Json, size: int) -> tuple[list[int], list[int]]:
+        ((by_vector, by_terms),) = self._queries.tuples(
+            "search_exhaustively",
+            filter=wanted,
+            size=size,
+            terms=[term.id for term in self._keywords.terms],
+            weights=[term.weight for term in self._keywords.terms],
+            mean_length=self._keywords.mean_length,
+            model=self._copy.model_id,
+            vector=self._vector,
+        )
+        return by_vector, by_terms

@@ -54,6 +54,7 @@ def _calls_waiting(runtime: Runtime) -> Iterator[None]:
         yield
     finally:
         runtime.counted_day = None
+        runtime.mirror.discard()
         # Had Postgres been restarted meanwhile, there would be a new one.
         if runtime.database.value is None:
             runtime.database.provide(database)

@@ -38,9 +38,12 @@ CREATE TABLE memd.shelves (
     -- Of live chunks, for BM25.
     chunk_count bigint NOT NULL DEFAULT 0,
     term_count bigint NOT NULL DEFAULT 0,
+    -- Raised after each change to its chunks, so that a daemon can tell whether its index is up to date.
+    revision bigint NOT NULL DEFAULT 0,
     UNIQUE (scope, audience, holds_records)
 );
 CREATE SEQUENCE memd.shelf_numbers AS integer OWNED BY memd.shelves.id;
+CREATE SEQUENCE memd.revisions OWNED BY memd.shelves.revision;
 
 -- The current version of each memory.
 CREATE TABLE memd.memories (
@@ -115,6 +118,8 @@ CREATE TABLE memd.chunks (
     memory uuid NOT NULL REFERENCES memd.memories ON DELETE CASCADE,
     text_version integer NOT NULL,
     shelf bigint NOT NULL,
+    -- Drawn anew at each change, under the scope's lock. So within a shelf, a later commit has a higher one.
+    revision bigint NOT NULL DEFAULT nextval('memd.revisions'),
     -- In characters from 0; the end is exclusive.
     start integer NOT NULL,
     stop integer NOT NULL,
@@ -126,26 +131,15 @@ CREATE TABLE memd.chunks (
     counts smallint[] NOT NULL
 );
 CREATE INDEX ON memd.chunks (memory, text_version);
+CREATE INDEX ON memd.chunks (shelf, revision);
 
--- Narrow and never TOASTed, because a search reads it from end to end.
 CREATE TABLE memd.vectors (
     chunk bigint NOT NULL REFERENCES memd.chunks ON DELETE CASCADE,
     shelf bigint NOT NULL,
     model smallint NOT NULL,
-    live boolean NOT NULL,
+    -- Never TOASTed, which would make each comparison several times slower.
     embedding halfvec STORAGE PLAIN NOT NULL,
     PRIMARY KEY (chunk, model)
-);
-CREATE INDEX ON memd.vectors (shelf, model) WHERE live;
-
--- The inverted index of live chunks.
-CREATE TABLE memd.postings (
-    term bigint NOT NULL,
-    chunk bigint NOT NULL,
-    shelf bigint NOT NULL,
-    count smallint NOT NULL,
-    length smallint NOT NULL,
-    PRIMARY KEY (term, shelf, chunk) INCLUDE (count, length)
 );
 
 CREATE TABLE memd.conflicts (

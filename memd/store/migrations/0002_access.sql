@@ -16,7 +16,6 @@ CREATE POLICY visible ON memd.shelves USING (audience IN (SELECT id FROM memd.au
 CREATE POLICY on_visible_shelf ON memd.memories USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
 CREATE POLICY on_visible_shelf ON memd.chunks USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
 CREATE POLICY on_visible_shelf ON memd.vectors USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
-CREATE POLICY on_visible_shelf ON memd.postings USING (shelf >> 32 IN (SELECT id FROM memd.audiences));
 
 -- Sharing a memory does not share what it said while private, and making it private hides its past too.
 -- In these subqueries, OFFSET 0 keeps the planner from hashing all of memories to check a few rows.
@@ -65,7 +64,7 @@ DECLARE
     name text;
 BEGIN
     FOREACH name IN ARRAY ARRAY[
-        'users', 'audiences', 'shelves', 'memories', 'past_versions', 'usage', 'chunks', 'vectors', 'postings',
+        'users', 'audiences', 'shelves', 'memories', 'past_versions', 'usage', 'chunks', 'vectors',
         'restatements', 'conflicts', 'links', 'events', 'pauses'
     ] LOOP
         EXECUTE format('ALTER TABLE memd.%I ENABLE ROW LEVEL SECURITY', name);
@@ -75,11 +74,11 @@ $$;
 
 -- History and the audit trail cannot be rewritten, and only the erasing routine deletes a memory.
 GRANT USAGE ON SCHEMA memd TO memd_member;
-GRANT USAGE ON SEQUENCE memd.arrivals, memd.shelf_numbers TO memd_member;
+GRANT USAGE ON SEQUENCE memd.arrivals, memd.shelf_numbers, memd.revisions TO memd_member;
 GRANT SELECT ON ALL TABLES IN SCHEMA memd TO memd_member;
 GRANT INSERT ON memd.audiences, memd.events, memd.past_versions TO memd_member;
 GRANT INSERT, UPDATE ON memd.users, memd.shelves, memd.memories, memd.usage, memd.chunks, memd.conflicts
 TO memd_member;
-GRANT INSERT, UPDATE, DELETE ON memd.models, memd.vectors, memd.postings, memd.links, memd.restatements
+GRANT INSERT, UPDATE, DELETE ON memd.models, memd.vectors, memd.links, memd.restatements
 TO memd_member;
 GRANT INSERT, UPDATE (until) ON memd.pauses TO memd_member;

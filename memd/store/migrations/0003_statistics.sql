@@ -9,7 +9,7 @@ BEGIN
         FROM information_schema.columns
         WHERE table_schema = 'memd' AND column_name IN (
             'content', 'fingerprint', 'reasoning', 'metadata', 'sensitive', 'tags', 'scope', 'task', 'session',
-            'subject', 'reason', 'rationale', 'note', 'query_terms', 'terms', 'counts', 'term', 'embedding'
+            'subject', 'reason', 'rationale', 'note', 'query_terms', 'terms', 'counts', 'embedding'
         )
     LOOP
         EXECUTE format('ALTER TABLE memd.%I ALTER %I SET STATISTICS 0', target.table_name, target.column_name);

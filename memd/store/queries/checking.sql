@@ -7,17 +7,11 @@ SELECT split_part(current_setting('server_version'), ' ', 1) AS postgres,
         'misplaced_passages', (
             SELECT count(*) FROM chunks c JOIN memories m ON m.id = c.memory
             WHERE c.live <> (m.state = 'active' AND c.text_version = m.text_version) OR (c.live AND c.shelf <> m.shelf)
-                OR EXISTS (SELECT FROM vectors v WHERE v.chunk = c.id AND (v.live, v.shelf) <> (c.live, c.shelf))
+                OR EXISTS (SELECT FROM vectors v WHERE v.chunk = c.id AND v.shelf <> c.shelf)
         ),
         'missing_vectors', (
             SELECT count(*) FROM chunks c
             WHERE NOT EXISTS (SELECT FROM vectors v JOIN models ON models.id = v.model WHERE v.chunk = c.id AND serving)
-        ),
-        'wrong_terms', (
-            SELECT count(*)
-            FROM (SELECT id AS chunk, shelf, unnest(terms) AS term FROM chunks WHERE live) wanted
-            FULL JOIN postings p USING (term, shelf, chunk)
-            WHERE p.count IS NULL OR wanted.chunk IS NULL
         ),
         'wrong_totals', (
             SELECT count(*) FROM shelves s JOIN true_totals t USING (id)

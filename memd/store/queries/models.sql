@@ -31,11 +31,7 @@ SELECT ARRAY(
 SELECT lock_scopes(%(scopes)s::text[]);
 
 -- name: add_vectors
-INSERT INTO vectors (chunk, shelf, model, live, embedding)
-SELECT c.id, c.shelf, %(model)s, c.live, given.embedding
-FROM unnest(%(chunks)s::bigint[], %(embeddings)b::halfvec[]) given(chunk, embedding)
-JOIN chunks c ON c.id = given.chunk
-ON CONFLICT DO NOTHING;
+SELECT add_vectors(%(chunks)s::bigint[], %(embeddings)b::halfvec[], %(model)s::smallint);
 
 -- name: stop_writers
 SELECT pg_advisory_xact_lock(hashtext('memd model'), 0);

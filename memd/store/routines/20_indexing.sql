@@ -1,27 +1,16 @@
--- Keeps chunks, vectors, postings and the shelves' totals in step with memories.
+-- Keeps chunks, vectors and the shelves' totals and revisions in step with memories.
 
--- Adds the live chunks of a memory to the inverted index.
-CREATE FUNCTION post(memory_id uuid) RETURNS void LANGUAGE plpgsql AS $$
+-- Adds the live chunks of a memory to their shelf's totals or, with -1, takes them off.
+CREATE FUNCTION tally(memory_id uuid, sign integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    WITH own AS (SELECT * FROM chunks WHERE memory = memory_id AND live),
-    posted AS (
-        INSERT INTO postings (term, chunk, shelf, count, length)
-        SELECT t.term, own.id, own.shelf, t.count, own.length FROM own, unnest(own.terms, own.counts) t(term, count)
-    )
-    UPDATE shelves SET chunk_count = chunk_count + added.chunks, term_count = term_count + added.terms
-    FROM (SELECT shelf, count(*) AS chunks, sum(length) AS terms FROM own GROUP BY shelf) added
-    WHERE shelves.id = added.shelf;
-END
-$$;
-
-CREATE FUNCTION unpost(memory_id uuid) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    c chunks;
-BEGIN
-    FOR c IN SELECT * FROM chunks WHERE memory = memory_id AND live LOOP
-        DELETE FROM postings WHERE term = ANY (c.terms) AND shelf = c.shelf AND chunk = c.id;
-        UPDATE shelves SET chunk_count = chunk_count - 1, term_count = term_count - c.length WHERE id = c.shelf;
-    END LOOP;
+    UPDATE shelves
+    SET chunk_count = chunk_count + sign * own.chunks, term_count = term_count + sign * own.terms,
+        revision = nextval('revisions')
+    FROM (
+        SELECT shelf, count(*) AS chunks, sum(length) AS terms FROM chunks WHERE memory = memory_id AND live
+        GROUP BY shelf
+    ) own
+    WHERE shelves.id = own.shelf;
 END
 $$;
 
@@ -52,32 +41,46 @@ BEGIN
         FROM given
         RETURNING id, start
     )
-    INSERT INTO vectors (chunk, shelf, model, live, embedding)
-    SELECT added.id, m.shelf, model_id, is_live, given.embedding FROM added JOIN given USING (start);
+    INSERT INTO vectors (chunk, shelf, model, embedding)
+    SELECT added.id, m.shelf, model_id, given.embedding FROM added JOIN given USING (start);
     IF is_live THEN
-        PERFORM post(m.id);
+        PERFORM tally(m.id, 1);
     END IF;
 END
 $$;
 
--- Follows a change of state, shelf or content. Earlier contents follow to a narrower audience only.
+-- Follows a change to what the index knows of a memory. Earlier contents follow to a narrower audience only.
 CREATE FUNCTION reindex(m memories) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM unpost(m.id);
+    PERFORM tally(m.id, -1);
     WITH changed AS (
         UPDATE chunks c
-        SET live = (m.state = 'active' AND c.text_version = m.text_version),
+        SET live = (m.state = 'active' AND c.text_version = m.text_version), revision = DEFAULT,
             shelf = CASE
                 WHEN c.text_version = m.text_version OR a.visibility > m.visibility THEN m.shelf ELSE c.shelf
             END
         FROM audiences a
         WHERE c.memory = m.id AND a.id = c.shelf >> 32
-        RETURNING c.id, c.live, c.shelf
+        RETURNING c.id, c.shelf
     )
-    UPDATE vectors v SET live = changed.live, shelf = changed.shelf
-    FROM changed
-    WHERE v.chunk = changed.id AND (v.live, v.shelf) <> (changed.live, changed.shelf);
-    PERFORM post(m.id);
+    UPDATE vectors v SET shelf = changed.shelf FROM changed WHERE v.chunk = changed.id AND v.shelf <> changed.shelf;
+    PERFORM tally(m.id, 1);
+END
+$$;
+
+-- Gives chunks their vectors by a model. The caller holds their scopes' locks.
+CREATE FUNCTION add_vectors(chunk_ids bigint[], embeddings halfvec[], model_id smallint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO vectors (chunk, shelf, model, embedding)
+    SELECT c.id, c.shelf, model_id, given.embedding
+    FROM unnest(chunk_ids, embeddings) given(chunk, embedding) JOIN chunks c ON c.id = given.chunk
+    ON CONFLICT DO NOTHING;
+    IF EXISTS (SELECT FROM models WHERE id = model_id AND serving) THEN
+        UPDATE chunks SET revision = DEFAULT WHERE id = ANY (chunk_ids);
+        UPDATE shelves SET revision = nextval('revisions')
+        WHERE id IN (SELECT shelf FROM chunks WHERE id = ANY (chunk_ids));
+    END IF;
 END
 $$;
 
@@ -89,14 +92,14 @@ SELECT s.id, count(c.id) AS chunk_count, coalesce(sum(c.length), 0) AS term_coun
 FROM shelves s LEFT JOIN chunks c ON c.shelf = s.id AND c.live
 GROUP BY s.id;
 
--- Derives postings, liveness and totals anew from the memories and their chunks.
+-- Derives liveness and totals anew from the memories and their chunks.
 CREATE FUNCTION rebuild_index() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- Holds off the writers to scopes that do not exist yet too.
     PERFORM pg_advisory_xact_lock(hashtext('memd model'), 0);
     PERFORM lock_scopes(ARRAY(SELECT scope FROM shelves));
-    DELETE FROM postings;
     PERFORM reindex(m) FROM memories m;
-    UPDATE shelves s SET chunk_count = t.chunk_count, term_count = t.term_count FROM true_totals t WHERE t.id = s.id;
+    UPDATE shelves s SET chunk_count = t.chunk_count, term_count = t.term_count, revision = nextval('revisions')
+    FROM true_totals t WHERE t.id = s.id;
 END
 $$;

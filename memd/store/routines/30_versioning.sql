@@ -73,7 +73,7 @@ BEGIN
     IF TG_OP = 'INSERT' THEN
         INSERT INTO usage (memory, last_used) VALUES (NEW.id, days_used(NEW.owner));
     ELSE
-        IF (NEW.state, NEW.shelf, NEW.text_version) <> (OLD.state, OLD.shelf, OLD.text_version) THEN
+        IF (NEW.state, NEW.kind) <> (OLD.state, OLD.kind) OR is_another_claim(OLD, NEW) THEN
             PERFORM reindex(NEW);
         END IF;
         -- A merge changes the wording and not the claim, so its conflicts stand.

@@ -1,13 +1,11 @@
 -- The steps of a recall after the search. Planning them costs more than running them, so their plans are kept.
 
 -- What ranking needs to know of the given chunks, and of every chunk of the given memories.
-CREATE FUNCTION describe_chunks(
-    chunk_ids bigint[], memory_ids uuid[], f jsonb, model_id smallint, query halfvec, query_terms bigint[],
-    weights float8[], mean_length float8
-) RETURNS TABLE (
+CREATE FUNCTION describe_chunks(chunk_ids bigint[], memory_ids uuid[], f jsonb, model_id smallint, query halfvec)
+RETURNS TABLE (
     id text, "position" bigint, shelf bigint, kind text, session text, subject text,
     created_at timestamptz, importance float8, confidence float8, strength float8, start integer, text text,
-    cosine float8, term_scores float8[], disputed_by text[]
+    cosine float8, disputed_by text[], terms bigint[], counts smallint[]
 ) LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
@@ -20,10 +18,10 @@ BEGIN
         ),
         c.start, substr(m.content, c.start + 1, c.stop - c.start),
         (SELECT -(embedding <#> query) FROM vectors WHERE chunk = c.id AND model = model_id),
-        term_scores(c, query_terms, weights, mean_length),
         CASE WHEN EXISTS (SELECT FROM conflicts WHERE older = m.id OFFSET 0)
             THEN disputers(m.id, instant(f -> 'as_of'))::text[] ELSE '{}'
-        END
+        END,
+        c.terms, c.counts
     FROM chunks c, LATERAL (SELECT * FROM if_matching(c.memory, f) OFFSET 0) m
     WHERE (c.id = ANY (chunk_ids) OR c.memory = ANY (memory_ids)) AND c.text_version = m.text_version;
 END

@@ -40,22 +40,30 @@ $$;
 
 -- The memories on m's shelf that may say the same or the opposite, nearest first. Terms nominate too, because
 -- a model may not read the language. So does the latest correction of any nominee.
-CREATE FUNCTION neighbours(m memories, passages jsonb, embeddings halfvec[], model_id smallint, least_cosine float8)
-RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+--
+-- `searched` is {shelf, revision, by_vector, by_terms, least_cosine}: the best chunks in the daemon's index, before the
+-- lock was taken. Every chunk that has changed since is compared here, so no writer is missed.
+CREATE FUNCTION neighbours(m memories, own_terms bigint[], own_vector halfvec, model_id smallint, searched jsonb)
+RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    shelf_ids bigint[] := ARRAY[m.shelf];
-    own_terms bigint[] := texts(passages -> 0 -> 'terms')::bigint[];
-    by_vector bigint[] := best_by_vector(shelf_ids, model_id, embeddings[1], 10);
-    by_terms bigint[] := (
-        SELECT best_by_terms(shelf_ids, array_agg(term), array_agg(weight), 6)
-        FROM term_weights(shelf_ids, own_terms) WHERE holders > 0
+    known bigint := CASE WHEN (searched -> 'shelf')::bigint = m.shelf THEN (searched -> 'revision')::bigint ELSE 0 END;
+    recent bigint[] := ARRAY(SELECT id FROM chunks WHERE shelf = m.shelf AND revision > known AND live);
+    by_vector bigint[] := ARRAY(
+        SELECT chunk FROM vectors
+        WHERE chunk = ANY (texts(searched -> 'by_vector')::bigint[] || recent) AND model = model_id
+            AND -(embedding <#> own_vector) >= (searched -> 'least_cosine')::float8
+        ORDER BY embedding <#> own_vector, chunk DESC LIMIT 10
     );
-    nominees uuid[] := ARRAY(
-        SELECT c.memory FROM chunks c LEFT JOIN vectors v ON v.chunk = c.id AND v.model = model_id
-        WHERE c.id = ANY (by_vector || by_terms)
-            AND (c.id = ANY (by_terms) OR -(v.embedding <#> embeddings[1]) >= least_cosine)
-    );
+    by_terms bigint[] := texts(searched -> 'by_terms')::bigint[];
+    nominees uuid[];
 BEGIN
+    IF recent <> '{}' THEN
+        by_terms := by_terms || ARRAY(
+            SELECT id FROM chunks WHERE id = ANY (recent) AND terms && own_terms
+            ORDER BY (SELECT count(*) FROM unnest(terms) term WHERE term = ANY (own_terms)) DESC, id DESC LIMIT 3
+        );
+    END IF;
+    nominees := ARRAY(SELECT memory FROM chunks WHERE id = ANY (by_vector || by_terms) AND live AND shelf = m.shelf);
     nominees := nominees || ARRAY(SELECT id FROM corrections_of(nominees) WHERE is_head);
     RETURN (
         SELECT coalesce(jsonb_agg(
@@ -63,7 +71,7 @@ BEGIN
             ORDER BY nearest.cosine DESC
         ), '[]')
         FROM memories n, LATERAL (
-            SELECT coalesce(max(-(v.embedding <#> embeddings[1])), 0) AS cosine
+            SELECT coalesce(max(-(v.embedding <#> own_vector)), 0) AS cosine
             FROM chunks c JOIN vectors v ON v.chunk = c.id AND v.model = model_id
             WHERE c.memory = n.id AND c.live
         ) nearest

@@ -99,7 +99,7 @@ END;
 -- are neighbours and no verdicts, this writes nothing and returns {neighbours}. The caller judges them and
 -- calls again in the same transaction, which still holds the lock.
 CREATE FUNCTION store_memory(
-    fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, dedup boolean, least_cosine float8,
+    fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, dedup boolean, searched jsonb,
     verdicts jsonb
 ) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
@@ -142,7 +142,7 @@ BEGIN
             )
         ORDER BY t.position LIMIT 1;
         IF twin.id IS NULL AND NOT is_record(m.kind) AND verdicts IS NULL THEN
-            near := neighbours(m, passages, embeddings, model_id, least_cosine);
+            near := neighbours(m, texts(passages -> 0 -> 'terms')::bigint[], embeddings[1], model_id, searched);
             IF near <> '[]' THEN
                 RETURN jsonb_build_object('neighbours', near);
             END IF;
@@ -166,11 +166,11 @@ BEGIN
 END
 $$;
 
--- Changes the fields given; passages and embeddings come with a new content. Returns the content before, and
--- the neighbours to judge if the memory is now another claim.
+-- Changes the fields given; passages and embeddings come with a new content. If the memory is now another
+-- claim, it returns what the caller needs to look for neighbours.
 CREATE FUNCTION update_memory(
-    memory_id uuid, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, least_cosine float8,
-    expected_version integer, made_by text, why text
+    memory_id uuid, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, expected_version integer,
+    made_by text, why text
 ) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     before memories;
@@ -214,12 +214,14 @@ BEGIN
     IF NOT is_another_claim(before, m) OR is_record(m.kind) OR NOT is_current(m) THEN
         RETURN '{}';
     END IF;
-    SELECT jsonb_build_array(jsonb_build_object('terms', c.terms)), ARRAY[v.embedding] INTO passages, embeddings
-    FROM chunks c LEFT JOIN vectors v ON v.chunk = c.id AND v.model = model_id
-    WHERE c.memory = m.id AND c.live AND c.start = 0;
-    RETURN jsonb_build_object(
-        'before', before.content, 'content', m.content, 'subject', m.subject,
-        'neighbours', neighbours(m, passages, embeddings, model_id, least_cosine)
+    RETURN (
+        SELECT jsonb_build_object(
+            'before', before.content, 'content', m.content, 'subject', m.subject, 'terms', c.terms,
+            'embedding', v.embedding::vector::real[],
+            'shelf', (SELECT to_jsonb(s) FROM shelves s WHERE id = m.shelf)
+        )
+        FROM chunks c LEFT JOIN vectors v ON v.chunk = c.id AND v.model = model_id
+        WHERE c.memory = m.id AND c.live AND c.start = 0
     );
 END
 $$;

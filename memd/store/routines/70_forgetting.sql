@@ -85,7 +85,7 @@ BEGIN
     PERFORM FROM usage WHERE memory = ANY (ids) ORDER BY memory FOR UPDATE;
     their_terms := other_terms || ARRAY(SELECT DISTINCT unnest(terms) FROM chunks WHERE memory = ANY (ids));
     their_shelves := ARRAY(SELECT DISTINCT shelf FROM versions WHERE id = ANY (ids));
-    PERFORM bridge_conflicts(id), unpost(id) FROM unnest(ids) id;
+    PERFORM bridge_conflicts(id), tally(id, -1) FROM unnest(ids) id;
     DELETE FROM memories WHERE id = ANY (ids);
 
     WITH emptied AS (
@@ -100,10 +100,7 @@ BEGIN
     UPDATE events e SET scope = NULL
     WHERE owner = session_user AND scope = ANY (emptied_scopes) AND NOT EXISTS (SELECT FROM shelves WHERE scope = e.scope);
     -- A query can give a memory away without having returned it, by a word that only that memory had.
-    their_terms := ARRAY(
-        SELECT t FROM unnest(their_terms) t WHERE NOT EXISTS (SELECT FROM postings WHERE term = t OFFSET 0)
-        EXCEPT SELECT unnest(terms) FROM chunks WHERE NOT live
-    );
+    their_terms := ARRAY(SELECT unnest(their_terms) EXCEPT SELECT unnest(terms) FROM chunks);
     UPDATE events SET note = NULL, query_terms = NULL
     WHERE owner = session_user AND query_terms IS NOT NULL
         AND EXISTS (SELECT FROM unnest(query_terms) t WHERE t IN (SELECT unnest(their_terms)));

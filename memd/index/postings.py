@@ -1,0 +1,66 @@
+"""An inverted index: which rows hold each term, and how often."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memd.index.column import Mask, Rows
+
+# A segment is merged into the one before it once it is this share of its size. So there are few, and a write
+# seldom touches a large one.
+_SHARE_TO_MERGE = 1 / 8
+# Merging larger ones would hold up the searches.
+_LARGEST_MERGE = 1 << 20
+
+
+class Holders(NamedTuple):
+    rows: Rows
+    counts: NDArray[np.int16]
+
+
+class _Segment(NamedTuple):
+    """Sorted by term."""
+
+    terms: NDArray[np.int64]
+    rows: NDArray[np.int32]
+    counts: NDArray[np.int16]
+
+
+class Postings:
+    def __init__(self) -> None:
+        self._segments: list[_Segment] = []
+
+    def extend(self, first_row: int, terms: Sequence[list[int]], counts: Sequence[list[int]]) -> None:
+        """Add a list of terms, and one of their counts, for each row from the first on."""
+        rows = np.arange(first_row, first_row + len(terms), dtype=np.int32).repeat([len(own) for own in terms])
+        parts = [_Segment(np.fromiter(chain(*terms), np.int64), rows, np.fromiter(chain(*counts), np.int16))]
+        size = len(rows)
+        while self._segments and _SHARE_TO_MERGE * (last := len(self._segments[-1].rows)) <= size:
+            if size + last > _LARGEST_MERGE:
+                break
+            parts.insert(0, self._segments.pop())
+            size += last
+        merged = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        order = merged[0].argsort(kind="stable")
+        self._segments.append(_Segment(*(column[order] for column in merged)))
+
+    def holders(self, terms: list[int], eligible: Mask) -> list[Holders]:
+        """For each term, the eligible rows that hold it."""
+        wanted = np.array(terms, np.int64)
+        rows: list[list[NDArray[np.int32]]] = [[np.empty(0, np.int32)] for _ in terms]
+        counts: list[list[NDArray[np.int16]]] = [[np.empty(0, np.int16)] for _ in terms]
+        for segment in self._segments:
+            starts, stops = segment.terms.searchsorted(wanted), segment.terms.searchsorted(wanted, "right")
+            for place, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
+                if start < stop:
+                    rows[place].append(segment.rows[start:stop])
+                    counts[place].append(segment.counts[start:stop])
+        found = []
+        for its_rows, its_counts in zip(rows, counts, strict=True):
+            every_row = np.concatenate(its_rows, dtype=np.intp)
+            kept = eligible[every_row]
+            found.append(Holders(every_row[kept], np.concatenate(its_counts)[kept]))
+        return found

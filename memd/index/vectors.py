@@ -1,0 +1,86 @@
+"""Finds the vectors nearest to a query.
+
+Vectors are kept as bytes, and a few thousand are all compared. Of more, one bit a dimension picks a shortlist first.
+Unlike a graph index, this is as good under any filter, and costs nothing to add to.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memd.index.column import Column, Mask, Rows
+
+Floats = NDArray[np.float32]
+
+_LEAST_SHORTLIST = 1000
+_SHORTLIST_PER_WANTED = 25
+_SHORTLIST_SHARE = 0.01
+# The sign of a dimension in which the query is near the centre is noise, so only the others are compared.
+_SHARE_OF_DIMENSIONS = 0.6
+# So many rows at a time stay in the processor's cache.
+_BLOCK_ROWS = 256
+
+
+class Vectors:
+    def __init__(self, dimensions: int) -> None:
+        self._bytes = Column(np.int8, dimensions)
+        self._scales = Column(np.float32)
+        # Some models put every vector on one side of the origin, so signs are taken around the mean.
+        self._centre = np.zeros(dimensions, np.float32)
+        self._centred_at = 0
+        self._signs = [Column(np.uint64) for _ in range(0, dimensions, 64)]
+
+    def extend(self, vectors: Floats) -> None:
+        scales = np.maximum(np.abs(vectors).max(axis=1), 1e-12) / 127
+        self._bytes.extend(np.rint(vectors / scales[:, None]))
+        self._scales.extend(scales)
+        if len(self._scales.values) >= 4 * self._centred_at:
+            self._centre_anew()
+        else:
+            self._add_signs(vectors)
+
+    def candidates(self, query: Floats, eligible: Mask, wanted: int) -> tuple[Rows, Floats]:
+        """Rows among which the nearest are, with their cosines."""
+        count = np.count_nonzero(eligible)
+        size = max(_LEAST_SHORTLIST, _SHORTLIST_PER_WANTED * wanted, int(_SHORTLIST_SHARE * count))
+        rows = np.flatnonzero(eligible) if count <= 2 * size else self._shortlist(query, eligible, size)
+        products = np.empty(len(rows), np.float32)
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            products[block] = self._bytes.values.take(rows[block], axis=0).astype(np.float32) @ query
+        return rows, products * self._scales.values[rows]
+
+    def _shortlist(self, query: Floats, eligible: Mask, size: int) -> Rows:
+        offsets = query - self._centre
+        lengths = np.abs(offsets)
+        telling = lengths >= np.sort(lengths)[-int(_SHARE_OF_DIMENSIONS * len(lengths))]
+        opposite_words, telling_words = _words(np.stack([offsets <= 0, telling]))
+        agreements = np.ones(len(eligible), np.int16)
+        scratch = np.empty(len(eligible), np.uint64)
+        for signs, opposite, mask in zip(self._signs, opposite_words, telling_words, strict=True):
+            np.bitwise_xor(signs.values, opposite, out=scratch)
+            scratch &= mask
+            agreements += np.bitwise_count(scratch)
+        agreements *= eligible
+        return np.flatnonzero(agreements >= np.partition(agreements, -size)[-size])
+
+    def _centre_anew(self) -> None:
+        self._centred_at = count = len(self._scales.values)
+        self._centre = self._floats(slice(None, None, 1 + count // 4096)).mean(axis=0)
+        self._signs = [Column(np.uint64) for _ in self._signs]
+        for start in range(0, count, _BLOCK_ROWS):
+            self._add_signs(self._floats(slice(start, start + _BLOCK_ROWS)))
+
+    def _floats(self, rows: slice) -> Floats:
+        floats: Floats = self._bytes.values[rows] * self._scales.values[rows, None]
+        return floats
+
+    def _add_signs(self, vectors: Floats) -> None:
+        for signs, words in zip(self._signs, _words(vectors > self._centre).T, strict=True):
+            signs.extend(words)
+
+
+def _words(bits: Mask) -> NDArray[np.uint64]:
+    packed = np.packbits(bits, axis=1)
+    words = np.zeros((len(bits), -(-packed.shape[1] // 8)), np.uint64)
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
