@@ -59,7 +59,7 @@ def make_app(home: Home, live: Live) -> Starlette:
             fields = QueryParams(await request.body()) if method == "POST" else request.query_params
             # Looking at a page must not start a daemon that the user has stopped.
             with Client(home=home.root, autostart=False) as client:
-                return await run_in_threadpool(_answer, page, Visit(request, fields, client, home, live.changes))
+                return await run_in_threadpool(_answer, page, Visit(request, fields, client, home, dict(live.counts)))
 
         return Route(path, endpoint, methods=[method])
 

@@ -37,6 +37,10 @@ class Gate:
         self._cookie = secrets.token_urlsafe(32)
         self.link = f"{self._origin}/enter?token={self._token}"
 
+    @property
+    def was_entered(self) -> bool:
+        return self._token is None
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -1,9 +1,11 @@
-"""Tells open pages of changes, and knows when one was last open."""
+"""Tells open pages of changes and recalls, and knows when one was last open."""
 
 import asyncio
 import contextlib
+import json
 import time
 from collections.abc import AsyncIterator
+from datetime import UTC, datetime, timedelta
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -11,17 +13,21 @@ from starlette.responses import Response, StreamingResponse
 from memd.client.blocking import Client
 from memd.errors import MemdError
 from memd.paths import Home
+from memd.records import OWNER
 
+RECALLS = ["recall", "context"]
 _LOOK_SECONDS = 0.2
-_RECONNECT_SECONDS = 1
+_ASK_SECONDS = 1
+# An event is stamped a little before it is committed.
+_OVERLAP = timedelta(seconds=5)
 
 
 class Live:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._last_visit = time.monotonic()
-        # A page carries the count that it was made at, so it misses no change before its stream opens.
-        self.changes = 0
+        # A page carries the counts that it was made at, so it misses nothing before its stream opens.
+        self.counts = {"changes": 0, "recalls": 0}
         self.is_closing = False
 
     def note_visit(self) -> None:
@@ -30,17 +36,32 @@ class Live:
     def idle_seconds(self) -> float:
         return time.monotonic() - self._last_visit
 
-    def follow(self) -> None:
+    def follow_changes(self) -> None:
         """The daemon announces no reads, so a page's refresh cannot cause another."""
         while not self.is_closing:
             was_connected = False
             with contextlib.suppress(MemdError):
                 for _ in Client(home=self._home.root, autostart=False).watch():
                     was_connected = True
-                    self.changes += 1
+                    self.counts["changes"] += 1
             if was_connected:
-                self.changes += 1
-            time.sleep(_RECONNECT_SECONDS)
+                self.counts["changes"] += 1
+            time.sleep(_ASK_SECONDS)
+
+    def follow_recalls(self) -> None:
+        """Asks for the agents' recalls while a page is in view. The owner's are mostly these pages' own searches."""
+        client = Client(home=self._home.root, autostart=False)
+        last_asked, newest = datetime.now(UTC), 0
+        while not self.is_closing:
+            time.sleep(_ASK_SECONDS)
+            if self.idle_seconds() > _ASK_SECONDS:
+                continue
+            with contextlib.suppress(MemdError):
+                now = datetime.now(UTC)
+                events = client.call("audit.list", action=RECALLS, since=last_asked - _OVERLAP, limit=50)["events"]
+                found = max((event["id"] for event in events if event["agent"] != OWNER), default=newest)
+                self.counts["recalls"] += found != newest
+                last_asked, newest = now, found
 
     async def stream(self, _: Request) -> Response:
         return StreamingResponse(self._events(), media_type="text/event-stream")
@@ -49,7 +70,7 @@ class Live:
         told = None
         while not self.is_closing:
             self.note_visit()
-            if told != self.changes:
-                told = self.changes
-                yield f"data: {told}\n\n"
+            if told != self.counts:
+                told = dict(self.counts)
+                yield f"data: {json.dumps(told)}\n\n"
             await asyncio.sleep(_LOOK_SECONDS)

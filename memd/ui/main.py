@@ -1,6 +1,7 @@
 """Runs the server until it is idle or interrupted."""
 
 import contextlib
+import signal
 import socket
 import threading
 import time
@@ -18,14 +19,12 @@ from memd.ui.gate import Gate
 from memd.ui.live import Live
 from memd.ui.rendering import render
 
-IDLE_SECONDS = 600.0
 
-
-def run(say: Callable[[str], None], *, opens_browser: bool) -> None:
+def run(say: Callable[[str], None], *, opens_browser: bool, idle_seconds: float) -> None:
     home = Home()
     with Client(home=home.root) as client:
         client.status()
-    listener = socket.create_server(("127.0.0.1", 0))
+    listener = _listen()
     port = listener.getsockname()[1]
     redirect = home.root / f"ui-{port}.html"
     live = Live(home)
@@ -38,27 +37,36 @@ def run(say: Callable[[str], None], *, opens_browser: bool) -> None:
     no_browser = threading.Event()
 
     def open_browser() -> None:
-        if not webbrowser.open(redirect.as_uri()):
+        if not webbrowser.open(redirect.as_uri()) and not gate.was_entered:
             no_browser.set()
 
     def stop_when_unused() -> None:
-        while not (server.should_exit or no_browser.is_set() or live.idle_seconds() > IDLE_SECONDS):
+        while not (server.should_exit or no_browser.is_set() or live.idle_seconds() > idle_seconds):
             time.sleep(0.1)
-        redirect.unlink(missing_ok=True)
         live.is_closing = server.should_exit = True
 
-    if opens_browser:
-        _write_redirect(redirect, gate.link)
-        say("Opening your browser. If it shows nothing, use `memd ui --no-browser`. Ctrl-C ends this.")
-        threading.Thread(target=open_browser, daemon=True).start()
-    else:
+    # Being told to end is no failure, and must not leave the file behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), listener, contextlib.ExitStack() as cleanup:
+        if opens_browser:
+            cleanup.callback(redirect.unlink, missing_ok=True)
+            _write_redirect(redirect, gate.link)
+            say("Opening your browser. Ctrl-C ends this. If no page appears, open this link:")
         say(gate.link)
-    threading.Thread(target=live.follow, daemon=True).start()
-    threading.Thread(target=stop_when_unused, daemon=True).start()
-    with listener, contextlib.suppress(KeyboardInterrupt):
+        for job in (live.follow_changes, live.follow_recalls, stop_when_unused):
+            threading.Thread(target=job, daemon=True).start()
+        if opens_browser:
+            threading.Thread(target=open_browser, daemon=True).start()
         server.run([listener])
-    if no_browser.is_set():
-        raise Unavailable("No browser could be opened. `memd ui --no-browser` prints a link.")
+        if opens_browser and not gate.was_entered:
+            raise Unavailable("No browser opened the page. Run `memd ui --no-browser`, and open its link yourself.")
+
+
+def _listen() -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", 0))
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on 127.0.0.1: {error.strerror}.") from None
 
 
 def _write_redirect(path: Path, link: str) -> None:

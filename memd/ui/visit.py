@@ -1,5 +1,6 @@
 """One request, as a page sees it."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode
 
@@ -23,7 +24,8 @@ class Visit:
     fields: QueryParams
     client: Client
     home: Home
-    changes: int
+    # Of changes and recalls, from before anything was read.
+    counts: dict[str, int]
 
     @property
     def id(self) -> str:
@@ -66,7 +68,7 @@ class Visit:
     def back(self) -> str:
         """The page that a form came from, which is never another site's."""
         address = self.text("back")
-        return address if address.startswith("/") and not address.startswith(("//", "/\\")) else "/"
+        return address if re.match(r"/($|[a-z?])", address) else "/"
 
     def finish(self, done: str, count: int = 1, to: str | None = None) -> Response:
         path, _, query = (to or self.back).partition("?")

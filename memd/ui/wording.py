@@ -34,7 +34,7 @@ DEEDS = {
     "replay": "replayed",
 }
 SIGNALS = {
-    "keywords": "Shares words with the search",
+    "keywords": "Shares words",
     "meaning": "Close in meaning",
     "period": "From the period named",
     "subject": "About the subject named",
@@ -55,6 +55,7 @@ _NOTICES = {
     "keep": "Pinned {}.",
     "unpin": "Unpinned.",
     "save": "Saved.",
+    "redact": "Saved, with a secret taken out.",
     "revert": "Went back to that version.",
     "update": "Kept the newer memory. The older one is superseded.",
     "append": "Kept both memories.",

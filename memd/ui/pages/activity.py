@@ -5,13 +5,13 @@ from typing import get_args
 from starlette.responses import Response
 
 from memd.records import OWNER, Action, Json
+from memd.ui.live import RECALLS
 from memd.ui.pages.lists import memories_by_id
 from memd.ui.visit import Visit
 
-_RECALLS = ["recall", "context"]
 _LOOKUPS = ["get", "list", "history", "links", "conflicts", "replay"]
-_CHANGES = [action for action in get_args(Action) if action not in _RECALLS + _LOOKUPS]
-_ACTIONS = {"": _CHANGES + _RECALLS, "changes": _CHANGES, "recalls": _RECALLS}
+_CHANGES = [action for action in get_args(Action) if action not in RECALLS + _LOOKUPS]
+_ACTIONS = {"": _CHANGES + RECALLS, "changes": _CHANGES, "recalls": RECALLS}
 _PAGE_SIZE = 60
 _MOST_PAGES = 4
 _QUOTED = 3
@@ -49,4 +49,4 @@ def _events(visit: Visit) -> tuple[list[Json], str | None]:
 
 
 def _is_owners_search(event: Json) -> bool:
-    return event["agent"] == OWNER and event["action"] in _RECALLS
+    return event["agent"] == OWNER and event["action"] in RECALLS

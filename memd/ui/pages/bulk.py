@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from memd.errors import InvalidParams
+from memd.records import Json
 from memd.rpc.framing import MAX_ITEMS
 from memd.ui.pages.lists import chosen_filter, memories_by_id
 from memd.ui.visit import Visit
@@ -12,10 +13,7 @@ _SHOWN = 50
 
 def preview(visit: Visit) -> Response:
     if visit.text("all"):
-        action = _action(visit, "all")
-        # Only a dry run of an erasure also names what is in the trash.
-        wanted = chosen_filter(visit, visit.text("state"))
-        ids = visit.client.call("memory.forget", filter=wanted, erase=action != "forget", dry_run=True)["ids"]
+        action, ids = _action(visit, "all"), _matching_ids(visit, chosen_filter(visit, visit.text("state")))
     else:
         action, ids = _action(visit, "action"), visit.fields.getlist("id")
     if not ids:
@@ -27,16 +25,27 @@ def preview(visit: Visit) -> Response:
 def apply(visit: Visit) -> Response:
     action, ids = _action(visit, "action"), visit.text("ids").split()
     count = sum(_apply(visit, action, ids[start : start + MAX_ITEMS]) for start in range(0, len(ids), MAX_ITEMS))
-    has_lost_its_page = action == "erase" and visit.back.startswith("/memory/")
-    return visit.finish(action, count, to="/" if has_lost_its_page else None)
+    return visit.finish(action, count, to=_after_erasure(visit.back) if action == "erase" else None)
+
+
+def _after_erasure(back: str) -> str:
+    """Without the search, since repeating it would put the erased words back into the audit trail."""
+    return "/" if back.startswith("/memory/") else back.partition("?")[0]
 
 
 def _apply(visit: Visit, action: str, ids: list[str]) -> int:
+    """Through a filter, so that a memory erased since the preview does not fail the others."""
+    if action in ("forget", "erase"):
+        return visit.client.forget(filter={"ids": ids}, erase=action == "erase")["count"]
+    remaining = _matching_ids(visit, {"ids": ids})
     if action == "keep":
-        return len([visit.client.update(each, pinned=True) for each in ids])
-    if action == "restore":
-        return visit.client.restore(ids)["count"]
-    return visit.client.forget(ids, erase=action == "erase")["count"]
+        return len([visit.client.update(each, pinned=True) for each in remaining])
+    return visit.client.restore(remaining)["count"] if remaining else 0
+
+
+def _matching_ids(visit: Visit, wanted: Json) -> list[str]:
+    """Only a dry run of an erasure names every match, the trash included, without reading them."""
+    return list(visit.client.call("memory.forget", filter=wanted, erase=True, dry_run=True)["ids"])
 
 
 def _action(visit: Visit, name: str) -> str:

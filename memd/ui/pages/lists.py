@@ -54,7 +54,8 @@ def _search(visit: Visit, query: str, wanted: Json) -> Json:
     if not page["memories"]:
         # A word that is only half typed has no term and little meaning.
         page = visit.client.call("memory.list", filter=wanted | {"text": query[:500]}, limit=_MOST_RESULTS)
-    return {"memories": page["memories"], "total": len(page["memories"]), "cursor": None}
+    found = page["memories"]
+    return {"memories": found, "total": len(found), "is_cut": len(found) == _MOST_RESULTS, "cursor": None}
 
 
 def memories_by_id(visit: Visit, ids: list[str]) -> dict[str, Json]:

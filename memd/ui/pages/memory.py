@@ -3,11 +3,13 @@
 from starlette.responses import Response
 
 from memd.errors import MemdError, NotFound, Stale
-from memd.records import OWNER, Json
+from memd.records import OWNER, Json, Link, Memory
 from memd.ui.visit import Visit
+from memd.ui.wording import local_time
 
 _CHART_WIDTH, _CHART_HEIGHT = 240, 80
 _MOST_VERSIONS = 30
+_SECTIONS = {"archived": "archive", "trashed": "trash"}
 
 
 def show(visit: Visit) -> Response:
@@ -20,31 +22,32 @@ def show(visit: Visit) -> Response:
     steps = list(zip([None, *versions], versions, strict=False))
     return visit.show(
         "memory.html",
+        section=_SECTIONS.get(memory["state"], "memories"),
         memory=memory,
         usage=usage,
         chart=_chart(usage["curve"], memory["strength"]),
         readers=[reader for reader in usage["readers"] if reader["agent"] != OWNER],
         steps=steps[::-1][:_MOST_VERSIONS],
-        links=visit.client.links(visit.id),
+        links=_telling_links(visit.client.links(visit.id)),
     )
 
 
 def edit(visit: Visit) -> Response:
     memory = visit.client.get(visit.id)
-    return visit.show("edit.html", draft={**memory, "tags": ", ".join(memory["tags"])})
+    return visit.show("edit.html", draft=_draft(memory))
 
 
 def save(visit: Visit) -> Response:
     """Whatever goes wrong, the form comes back with what was typed."""
     try:
         version = visit.whole_number("version")
-        visit.client.call("memory.update", id=visit.id, expected_version=version, **_changes(visit))
+        saved = visit.client.call("memory.update", id=visit.id, expected_version=version, **_changes(visit))
     except Stale:
         current = visit.client.get(visit.id)
         return visit.show("edit.html", 409, draft={**visit.fields, "version": current["version"]}, current=current)
     except MemdError as error:
         return visit.show("edit.html", 400, draft=dict(visit.fields), problem=error.message)
-    return visit.finish("save", to=f"/memory/{visit.id}")
+    return visit.finish("redact" if saved.get("redacted") else "save", to=f"/memory/{visit.id}")
 
 
 def pin(visit: Visit) -> Response:
@@ -58,20 +61,35 @@ def revert(visit: Visit) -> Response:
     return visit.finish("revert")
 
 
+def _draft(memory: Memory) -> Json:
+    """A memory as the editor's fields hold it."""
+    expiry = memory["expires_at"] and local_time(memory["expires_at"], "%Y-%m-%d %H:%M%z")
+    return {**memory, "tags": ", ".join(memory["tags"]), "expires_at": expiry}
+
+
 def _changes(visit: Visit) -> Json:
     """Only what differs, since a form alters line ends and cannot tell a tag's comma from a separator."""
-    memory: Json = dict(visit.client.get(visit.id))
-    changes: Json = {}
-    for name in ("content", "reasoning", "scope", "kind", "reason"):
-        if (typed := _tidy(visit.text(name))) != _tidy(memory.get(name) or ""):
-            changes[name] = typed or (None if name == "reasoning" else "")
-    if visit.text("tags") != ", ".join(memory["tags"]):
-        changes["tags"] = [tag.strip() for tag in visit.text("tags").split(",") if tag.strip()]
-    return changes | {"importance": visit.number("importance")}
+    stored = _draft(visit.client.get(visit.id))
+    typed = {
+        "content": _unix_lines(visit.fields.get("content", "")),
+        "reasoning": _unix_lines(visit.text("reasoning")) or None,
+        "scope": visit.text("scope"),
+        "kind": visit.text("kind"),
+        "expires_at": visit.text("expires_at") or None,
+        "tags": [tag.strip() for tag in visit.text("tags").split(",") if tag.strip()],
+    }
+    edited = [name for name in typed if _unix_lines(visit.text(name)) != _unix_lines(stored[name] or "").strip()]
+    return {name: typed[name] for name in edited} | {"importance": visit.number("importance"), **visit.given("reason")}
 
 
-def _tidy(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
+def _unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _telling_links(links: list[Link]) -> list[Link]:
+    """A memory that this one is based on, or supersedes, need not be listed again as related."""
+    closer = {link["memory"]["id"] for link in links if link["kind"] != "related"}
+    return [link for link in links if link["kind"] != "related" or link["memory"]["id"] not in closer]
 
 
 def _chart(curve: list[list[float]], strength: float) -> Json | None:

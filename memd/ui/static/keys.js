@@ -1,4 +1,4 @@
-// The keyboard, and selecting rows.
+// The keyboard.
 
 const TEXT_FIELDS = "textarea, select, input:not([type=checkbox])";
 
@@ -19,6 +19,8 @@ function keyOnPage(event) {
   const search = document.getElementById("search");
   const key = CSS.escape(event.key);
   if (event.key === "j" || event.key === "k") move(row, event.key === "j" ? 1 : -1);
+  else if (row && event.key === "ArrowDown") move(row, 1);
+  else if (row && event.key === "ArrowUp") move(row, -1);
   else if (event.key === "/" && search) search.select();
   else if (event.key === "/") location.assign("/#search");
   else if (event.key === "x") row?.querySelector("input[type=checkbox]")?.click();
@@ -43,14 +45,3 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
   }
 });
-
-document.addEventListener("change", (event) => {
-  if (event.target.id !== "pick-all") return;
-  for (const box of document.querySelectorAll("input[name=id]")) box.checked = event.target.checked;
-});
-
-// Leaving the editor by a stray key or click would lose what was typed.
-const editor = document.getElementById("editor");
-const warn = (event) => event.preventDefault();
-editor?.addEventListener("input", () => addEventListener("beforeunload", warn));
-editor?.addEventListener("submit", () => removeEventListener("beforeunload", warn));

@@ -1,30 +1,32 @@
 // Replaces the parts of a page that are marked data-live, and keeps what the user was doing in them.
 
-// Returns false if a part had to wait, because text in it is selected.
+const TICKED = "input[name=id]:checked";
+
+// Returns false if a part had to wait for the user.
 export function replaceRegions(freshPage, { isForced }) {
   let isComplete = true;
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = freshPage.getElementById(region.id);
     if (!fresh || fresh.innerHTML === region.innerHTML) continue;
-    if (!isForced && holdsSelectedText(region)) isComplete = false;
-    else replace(region, fresh, isForced);
+    if (!isForced && isInUse(region, fresh)) isComplete = false;
+    else replace(region, fresh.cloneNode(true));
   }
   return isComplete;
 }
 
-function holdsSelectedText(region) {
+function isInUse(region, fresh) {
   const selection = getSelection();
-  return !selection.isCollapsed && selection.containsNode(region, true);
+  const holdsSelectedText = !selection.isCollapsed && selection.containsNode(region, true);
+  const wouldLoseTicks = [...region.querySelectorAll(TICKED)].some((box) => !fresh.querySelector(`#${box.id}`));
+  return holdsSelectedText || wouldLoseTicks || region.matches(":active");
 }
 
-function replace(region, fresh, isForced) {
-  const ticked = [...region.querySelectorAll("input[name=id]:checked")];
-  // New memories may push a ticked one off the page, so that waits until the ticks are used or cleared.
-  if (!isForced && ticked.some((box) => !fresh.querySelector(`#${box.id}`))) return;
+function replace(region, fresh) {
+  const ticked = [...region.querySelectorAll(TICKED)];
   const opened = [...region.querySelectorAll("details[open]")];
   const focused = region.contains(document.activeElement) ? document.activeElement.closest("[id]") : null;
   region.replaceChildren(...fresh.childNodes);
-  for (const box of ticked) Object.assign(document.getElementById(box.id) ?? {}, { checked: true });
+  for (const box of ticked) document.getElementById(box.id)?.click();
   for (const details of opened) document.getElementById(details.id)?.setAttribute("open", "");
   if (focused) document.getElementById(focused.id)?.focus({ preventScroll: true });
 }

@@ -1,0 +1,26 @@
+// Ticking rows, and guarding against a form that is lost or sent twice.
+
+document.addEventListener("change", (event) => {
+  const all = document.getElementById("pick-all");
+  if (!all) return;
+  const boxes = [...document.querySelectorAll("input[name=id]")];
+  if (event.target === all) for (const box of boxes) box.checked = all.checked;
+  const count = boxes.filter((box) => box.checked).length;
+  all.checked = count === boxes.length;
+  all.indeterminate = count > 0 && !all.checked;
+  document.getElementById("picked").textContent = count ? `· ${count} selected` : "";
+});
+
+// An erasure can take a while. A download never leaves the page, so its form stays ready.
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post" || "downloads" in event.target.dataset) return;
+  if (document.body.classList.contains("working")) event.preventDefault();
+  document.body.classList.add("working");
+});
+addEventListener("pageshow", () => document.body.classList.remove("working"));
+
+// Leaving the editor by a stray key or click would lose what was typed.
+const editor = document.getElementById("editor");
+const warn = (event) => event.preventDefault();
+editor?.addEventListener("input", () => addEventListener("beforeunload", warn));
+editor?.addEventListener("submit", () => removeEventListener("beforeunload", warn));
