@@ -36,6 +36,13 @@ class Stopwatch:
         yield
         self.milliseconds.append(1000 * (time.perf_counter() - start))
 
+    @property
+    def median(self) -> float:
+        return statistics.median(self.milliseconds)
+
+    @property
+    def p95(self) -> float:
+        return statistics.quantiles(self.milliseconds, n=20)[-1]
+
     def __str__(self) -> str:
-        p95 = statistics.quantiles(self.milliseconds, n=20)[-1]
-        return f"median {statistics.median(self.milliseconds):.1f} ms, p95 {p95:.1f} ms"
+        return f"median {self.median:.1f} ms, p95 {self.p95:.1f} ms"

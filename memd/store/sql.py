@@ -11,9 +11,9 @@ def scripts(folder: str) -> list[str]:
     return [path.read_text(encoding="utf-8") for path in sorted((_FOLDER / folder).glob("*.sql"))]
 
 
-def _named_queries() -> dict[str, bytes]:
+def named_queries(*scripts: str) -> dict[str, bytes]:
     queries: dict[str, bytes] = {}
-    for script in scripts("queries"):
+    for script in scripts:
         _, *parts = re.split(r"^-- name: (\w+)\n", script, flags=re.MULTILINE)
         for name, text in zip(parts[::2], parts[1::2], strict=True):
             assert name not in queries, f"two queries are named {name}"
@@ -21,4 +21,4 @@ def _named_queries() -> dict[str, bytes]:
     return queries
 
 
-QUERIES = _named_queries()
+QUERIES = named_queries(*scripts("queries"))

@@ -1,0 +1,179 @@
+"""Speed and footprint as one scope grows: through the socket, with default settings and auditing on."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count, islice, takewhile
+from pathlib import Path
+
+import click
+
+from benchmarks import corpus, footprint, peers, synthetic
+from benchmarks.timing import Timing, agreement, time_beside_floor
+from memd import Client
+from memd.models import registry
+from memd.models.embedder import load_embedder
+
+SCOPE = "project:speed"
+_TIMED_CALLS = 300
+_BLOCK = 1000
+_MOST_REAL = 100_000
+# Kept out of the store, for queries and timed writes.
+_HELD_OUT = 4000
+
+
+class Run:
+    def __init__(self, home: Path, client: Client, sentences: list[str]) -> None:
+        self.home, self.client = home, client
+        self.embedder = load_embedder(registry.DEFAULT.name, None, lambda *_: None)
+        self.queries = [corpus.as_query(sentence) for sentence in sentences[:_TIMED_CALLS]]
+        self.unseen = iter(sentences[_TIMED_CALLS:_HELD_OUT])
+        self.sentences = sentences[_HELD_OUT:]
+
+    def size(self) -> int:
+        return int(self.client.status()["counts"]["active"])
+
+    def say(self, measure: str, result: object) -> None:
+        click.echo(f"  {measure:<32}{result}")
+
+    def recall(self, query: str) -> None:
+        self.client.recall(query, scope=SCOPE)
+
+    def time_recall(self) -> Timing:
+        self.recall("A first call fills the index.")
+        return time_beside_floor(self.embedder, self.queries, self.recall)
+
+    def time_store(self) -> Timing:
+        texts = islice(self.unseen, _TIMED_CALLS)
+        return time_beside_floor(self.embedder, texts, lambda text: self.client.store(text, scope=SCOPE))
+
+    def records(self, start: int, stop: int) -> Iterator[dict[str, object]]:
+        for number in range(start, stop):
+            yield {"content": self.sentences[number], "scope": SCOPE, "tags": synthetic.tags_for(number)}
+
+    def import_file(self, start: int, stop: int) -> None:
+        with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+            file.writelines(json.dumps(record) + "\n" for record in self.records(start, stop))
+            file.flush()
+            footprint.run_memd(self.home, "import", file.name)
+
+    def measure_import(self, start: int, stop: int) -> None:
+        began = time.perf_counter()
+        for first in range(start, stop, _BLOCK):
+            self.embedder.passages(self.sentences[first : min(stop, first + _BLOCK)])
+        embedded = time.perf_counter()
+        with footprint.daemon_sizes(self.client) as sizes:
+            self.import_file(start, stop)
+        own, whole = (stop - start) / (embedded - began), (stop - start) / (time.perf_counter() - embedded)
+        self.say("import, with checks", f"{whole:.0f} a second, {whole / own:.0%} of the embedder's {own:.0f}")
+        self.say("daemon's memory meanwhile", f"from {sizes[0]:.0f} MB to at most {max(sizes):.0f} MB")
+
+    def measure_recall_during_import(self, start: int, stop: int) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            importing = pool.submit(self.import_file, start, stop)
+            queries = takewhile(lambda _: not importing.done(), (self.queries[n % _TIMED_CALLS] for n in count()))
+            timing = time_beside_floor(self.embedder, _paced(queries), self.recall)
+            importing.result()
+        self.say("recall during an import", timing.calls)
+
+    def measure_bulk_store(self, start: int, stop: int) -> None:
+        began = time.perf_counter()
+        for first in range(start, stop, _BLOCK):
+            items = [record | {"dedup": False} for record in self.records(first, min(stop, first + _BLOCK))]
+            self.client.call("memory.store_many", items=items)
+        self.say("store_many, without checks", f"{(stop - start) / (time.perf_counter() - began):.0f} a second")
+
+    def measure_search(self, compared: int) -> None:
+        self.say("recall", self.time_recall())
+        for share, tags in (("all", []), ("10%", ["tenth"]), ("1%", ["hundredth"])):
+            self.say(
+                f"agreement, {share}", f"{agreement(self.client, SCOPE, self.queries[:compared], {'tags': tags}):.3f}"
+            )
+        timing = time_beside_floor(
+            self.embedder, self.queries[:50], lambda query: self.client.recall(query, filter={"tags": ["tenth"]})
+        )
+        self.say("recall by a tag of 10%", timing.calls)
+
+    def measure_start(self) -> None:
+        starts = footprint.time_starts(self.client, self.home, SCOPE, self.queries[:5])
+        self.say("start to first answer", f"median {starts.median:.0f} ms")
+
+    def measure_erasure(self) -> None:
+        stored = self.client.store(next(self.unseen), scope=SCOPE, dedup=False)["memory"]
+        began = time.perf_counter()
+        self.client.forget(stored["id"], erase=True)
+        self.say("erasure", f"{time.perf_counter() - began:.1f} s")
+
+
+def _paced(queries: Iterator[str]) -> Iterator[str]:
+    for query in queries:
+        time.sleep(0.1)
+        yield query
+
+
+def at_6000(run: Run, peer_folder: Path | None) -> None:
+    run.measure_import(0, 6000)
+    recall = run.time_recall()
+    run.say("recall", recall)
+    run.say("store", run.time_store())
+    run.say("`memd recall`, whole process", footprint.time_commands(run.home, SCOPE, run.queries[:20]))
+    for name, python in peers.installed(peer_folder):
+        measured = peers.measure(name, python, run.sentences[:6000], run.queries[:100])
+        run.say(name, f"{measured}; memd recalls {measured.search / recall.calls.median:.1f} × as fast")
+
+
+def at_10_000(run: Run) -> None:
+    run.measure_recall_during_import(6000, 10_000)
+    run.measure_start()
+    run.time_recall()
+    run.say("idle", footprint.idle(run.client))
+
+
+def at_100_000(run: Run) -> None:
+    run.measure_bulk_store(10_000, _MOST_REAL)
+    run.measure_search(compared=40)
+    run.say("store", run.time_store())
+    run.say("size", footprint.describe_size(footprint.processes(run.client)))
+    run.measure_start()
+    run.measure_erasure()
+
+
+def at_500_000(run: Run) -> None:
+    synthetic.add(run.home, SCOPE, 500_000 - _MOST_REAL, run.sentences)
+    run.measure_search(compared=10)
+    run.say("store", run.time_store())
+    run.say("size", footprint.describe_size(footprint.processes(run.client)))
+
+
+@click.command(help=__doc__)
+@click.option("--up-to", type=click.Choice([6000, 10_000, 100_000, 500_000]), default=500_000, show_default=True)
+@click.option(
+    "--text", type=click.File(encoding="utf-8"), help="Sentences, one a line. By default, Python's docstrings."
+)
+@click.option("--peers", "peer_folder", type=Path, help="A folder with the venvs `mem0` and `mcp-memory-service`.")
+@click.option("--keep", type=Path, help="Build the store in this new folder, and leave it there.")
+def main(up_to: int, text: Iterator[str] | None, peer_folder: Path | None, keep: Path | None) -> None:
+    sentences = [line.strip() for line in text] if text else corpus.sentences()
+    if len(sentences) < (needed := _HELD_OUT + min(up_to, _MOST_REAL)):
+        raise click.UsageError(f"There are {len(sentences):,} sentences of the {needed:,} needed. Give --text.")
+    if keep and keep.exists():
+        raise click.UsageError(f"{keep} exists already.")
+    with ExitStack() as stack:
+        home = keep or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memd-")))
+        client = stack.enter_context(Client(home=home))
+        stack.callback(client.stop)
+        client.start()
+        run = Run(home, client, sentences)
+        click.echo("6,000 memories")
+        at_6000(run, peer_folder)
+        for size, stage in ((10_000, at_10_000), (100_000, at_100_000), (500_000, at_500_000)):
+            if size <= up_to:
+                click.echo(f"{size:,} memories" + (f", synthetic above {_MOST_REAL:,}" if size > _MOST_REAL else ""))
+                stage(run)
+
+
+if __name__ == "__main__":
+    main()
