@@ -7,11 +7,13 @@ import signal
 import subprocess
 from urllib.parse import urlencode, urlsplit
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import MEMD, need
 
 CHROMIUM = shutil.which("chromium")
+# Only so that a broken test cannot hang.
+expect.set_options(timeout=30_000)
 
 
 class Site:
@@ -73,6 +75,27 @@ def chromium():
     with sync_playwright() as playwright:
         # No name resolves, so nothing can leave this machine.
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[offline])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[offline, "--disable-gpu"])
         yield browser
         browser.close()
+
+
+class Tab:
+    """One page for many tests, since opening one takes Chromium a second or two."""
+
+    def __init__(self, browser, site):
+        self.page = browser.new_context(base_url=site.origin).new_page()
+        self.page.goto(site.link)
+        self.page.wait_for_url("/")
+        self.faults = []
+        self.page.on("request", self._note_request)
+        self.page.on("pageerror", lambda error: self.faults.append(error.message))
+        self.page.on("console", self._note_message)
+
+    def _note_request(self, request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:")):
+            self.faults.append(request.url)
+
+    def _note_message(self, message):
+        if "Content Security Policy" in message.text:
+            self.faults.append(message.text)

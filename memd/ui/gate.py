@@ -13,7 +13,6 @@ from memd.ui.rendering import render
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     # With no-referrer, browsers would post forms with the Origin "null".
@@ -42,9 +41,12 @@ class Gate:
         return self._token is None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Scripts and styles may be kept for a little while, but never a page.
+        caching = "private, max-age=600" if scope["path"].startswith("/static/") else "no-store"
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
             await send(message)
 
         answer = self._intercept(Request(scope)) or self._app
