@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import parse_qsl, urlencode
 
 from starlette.datastructures import QueryParams
@@ -11,6 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from memd.client.blocking import Client
 from memd.errors import InvalidParams, MemdError
 from memd.paths import Home
+from memd.records import Json
 from memd.ui.rendering import render
 from memd.ui.wording import notice
 
@@ -35,6 +37,11 @@ class Visit:
     def is_refresh(self) -> bool:
         return "x-refresh" in self.request.headers
 
+    @property
+    def is_typing(self) -> bool:
+        """Whether the user has just changed the search or a filter, and needs only the results."""
+        return self.request.headers.get("x-refresh") == "results"
+
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
 
@@ -56,13 +63,17 @@ class Visit:
         """This page's address, with some fields changed."""
         return _address(self.request.url.path, dict(self.request.query_params) | changes)
 
-    def show(self, template: str, status_code: int = 200, **values: object) -> Response:
+    @cached_property
+    def status(self) -> Json | None:
+        """None while the daemon is not running."""
         try:
-            status = self.client.status()
+            return self.client.status()
         except MemdError:
-            status = None
+            return None
+
+    def show(self, template: str, status_code: int = 200, **values: object) -> Response:
         done = notice(self.text("done"), self.text("count"))
-        return HTMLResponse(render(template, visit=self, status=status, notice=done, **values), status_code)
+        return HTMLResponse(render(template, visit=self, status=self.status, notice=done, **values), status_code)
 
     @property
     def back(self) -> str:

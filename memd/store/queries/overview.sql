@@ -33,16 +33,33 @@ FROM events WHERE id = ANY (events_about(%(id)s)) AND is_read
 GROUP BY agent ORDER BY max(at) DESC;
 
 -- name: fading_soon
-WITH due AS (
-    SELECT m.id, m.position, u.recall_count, o.days_used - u.last_used AS idle_days, count(*) OVER () AS total,
-        strength(m.kind, m.importance, m.pinned, u.recall_count, o.days_used - u.last_used + %(days)s) AS weakness
-    FROM memories m JOIN usage u ON u.memory = m.id JOIN users o ON o.name = m.owner
-    WHERE is_current(m) AND m.owner = session_user AND m.scope <> ALL (%(closed)s::text[]) AND (
-        m.expires_at <= now() + make_interval(days => %(days)s)
-        OR strength(m.kind, m.importance, m.pinned, u.recall_count, o.days_used - u.last_used + %(days)s)
-            < %(faded_below)s
-    )
-    ORDER BY weakness, m.position LIMIT %(limit)s
+-- Reading a row of usage, with its access check, costs more than the rest. So each memory first gets `used_by`: the
+-- latest last use with which it could be due, had it never been recalled. For most, that is before any use at all.
+WITH today AS (SELECT days_used(session_user) AS day OFFSET 0),
+bounded AS (
+    SELECT id, position, kind, importance, pinned, expires, CASE
+        WHEN expires THEN day
+        WHEN daily < 1 THEN day + %(days)s - floor(ln(%(faded_below)s) / ln(daily))::integer
+    END AS used_by
+    FROM memories m, today, LATERAL (
+        SELECT strength(kind, importance, pinned, 0, 1) AS daily,
+            expires_at <= now() + make_interval(days => %(days)s) AS expires
+        OFFSET 0
+    ) pace
+    WHERE is_current(m) AND owner = session_user AND scope <> ALL (%(closed)s::text[])
+    OFFSET 0
+),
+-- Only an imported memory was last used before day 0.
+earliest AS (SELECT coalesce(min(last_used), 0) AS use FROM usage WHERE last_used < 0),
+due AS (
+    SELECT id, position, recall_count, idle_days, weakness, count(*) OVER () AS total
+    FROM bounded, today, LATERAL (
+        SELECT recall_count, day - last_used AS idle_days,
+            strength(kind, importance, pinned, recall_count, day - last_used + %(days)s) AS weakness
+        FROM usage WHERE memory = bounded.id AND last_used <= used_by OFFSET 0
+    ) used
+    WHERE used_by >= (SELECT use FROM earliest) AND (expires OR weakness < %(faded_below)s)
+    ORDER BY weakness, position LIMIT %(limit)s
 )
 SELECT total, memory_json(m) || jsonb_build_object('days_left', (
     SELECT day FROM generate_series(0, %(days)s::integer) day

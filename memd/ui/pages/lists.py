@@ -9,6 +9,8 @@ from memd.ui.visit import Visit
 
 _PAGE_SIZE = 50
 _MOST_RESULTS = 30
+# Looking inside words reads every memory, which is too slow for typing in a larger store.
+_MOST_SCANNED = 5000
 FADING_DAYS = 30
 
 
@@ -42,20 +44,26 @@ def _listing(visit: Visit, section: str, state: str) -> Response:
         page = _search(visit, query, wanted)
     else:
         page = visit.client.call("memory.list", filter=wanted, limit=_PAGE_SIZE, cursor=visit.text("cursor") or None)
-    # A refresh leaves the filters as they are.
-    facets = {} if visit.is_refresh else visit.client.call("memory.facets")
+    facets = None if visit.is_typing else visit.client.call("memory.facets")
     is_narrowed = bool(visit.given("q", "scope", "agent", "kind", "tag", "since", "state"))
     return visit.show("list.html", section=section, state=state, facets=facets, is_narrowed=is_narrowed, **page)
 
 
 def _search(visit: Visit, query: str, wanted: Json) -> Json:
-    options = {"filter": wanted, "limit": _MOST_RESULTS}
-    page: Json = visit.client.call("memory.recall", query=query, reinforce=False, explain=True, **options)
-    if not page["memories"]:
-        # A word that is only half typed has no term and little meaning.
-        page = visit.client.call("memory.list", filter=wanted | {"text": query[:500]}, limit=_MOST_RESULTS)
-    found = page["memories"]
+    """What an agent would recall, and then what merely holds the letters, since a half-typed word has no meaning."""
+    options = {"filter": wanted, "limit": _MOST_RESULTS, "reinforce": False, "explain": True}
+    found = visit.client.call("memory.recall", query=query, **options)["memories"]
+    if visit.status and sum(visit.status["counts"].values()) <= _MOST_SCANNED:
+        recalled = {memory["id"] for memory in found}
+        found += [memory for memory in _holding(visit, query, wanted) if memory["id"] not in recalled]
+    found = found[:_MOST_RESULTS]
     return {"memories": found, "total": len(found), "is_cut": len(found) == _MOST_RESULTS, "cursor": None}
+
+
+def _holding(visit: Visit, letters: str, wanted: Json) -> list[Json]:
+    page = visit.client.call("memory.list", filter=wanted | {"text": letters[:500]}, limit=_MOST_RESULTS)
+    # That filter also passes a memory whose earlier version had them.
+    return [memory for memory in page["memories"] if letters.lower() in memory["content"].lower()]
 
 
 def memories_by_id(visit: Visit, ids: list[str]) -> dict[str, Json]:

@@ -30,7 +30,8 @@ async function refresh({ isForced }) {
   const mine = (request = new AbortController());
   const start = performance.now();
   try {
-    const response = await fetch(location.href, { headers: { "X-Refresh": "1" }, signal: mine.signal });
+    const headers = { "X-Refresh": isForced ? "results" : "page" };
+    const response = await fetch(location.href, { headers, signal: mine.signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (mine.signal.aborted) return;
     fetched = total(page.body.dataset) || announced;

@@ -2,14 +2,18 @@
 
 const TICKED = "input[name=id]:checked";
 
-// Returns false if a part had to wait for the user.
+// Returns false if a part had to wait for the user. Another call with the same page does what is left.
 export function replaceRegions(freshPage, { isForced }) {
   let isComplete = true;
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = freshPage.getElementById(region.id);
     if (!fresh || fresh.innerHTML === region.innerHTML) continue;
-    if (!isForced && isInUse(region, fresh)) isComplete = false;
-    else replace(region, fresh.cloneNode(true));
+    if (!isForced && isInUse(region, fresh)) {
+      isComplete = false;
+    } else {
+      replace(region, fresh);
+      fresh.remove();
+    }
   }
   return isComplete;
 }
@@ -18,7 +22,7 @@ function isInUse(region, fresh) {
   const selection = getSelection();
   const holdsSelectedText = !selection.isCollapsed && selection.containsNode(region, true);
   const wouldLoseTicks = [...region.querySelectorAll(TICKED)].some((box) => !fresh.querySelector(`#${box.id}`));
-  return holdsSelectedText || wouldLoseTicks || region.matches(":active");
+  return holdsSelectedText || wouldLoseTicks || region.matches(":active, :has(select:focus)");
 }
 
 function replace(region, fresh) {
