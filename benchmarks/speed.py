@@ -28,6 +28,7 @@ _HELD_OUT = 4000
 class Run:
     def __init__(self, home: Path, client: Client, sentences: list[str]) -> None:
         self.home, self.client = home, client
+        self.agent = Client("benchmark", home=home)
         self.embedder = load_embedder(registry.DEFAULT.name, None, lambda *_: None)
         self.queries = [corpus.as_query(sentence) for sentence in sentences[:_TIMED_CALLS]]
         self.unseen = iter(sentences[_TIMED_CALLS:_HELD_OUT])
@@ -40,7 +41,7 @@ class Run:
         click.echo(f"  {measure:<32}{result}")
 
     def recall(self, query: str) -> None:
-        self.client.recall(query, scope=SCOPE)
+        self.agent.recall(query, scope=SCOPE)
 
     def time_recall(self) -> Timing:
         self.recall("A first call fills the index.")
@@ -48,7 +49,7 @@ class Run:
 
     def time_store(self) -> Timing:
         texts = islice(self.unseen, _TIMED_CALLS)
-        return time_beside_floor(self.embedder, texts, lambda text: self.client.store(text, scope=SCOPE))
+        return time_beside_floor(self.embedder, texts, lambda text: self.agent.store(text, scope=SCOPE))
 
     def records(self, start: int, stop: int) -> Iterator[dict[str, object]]:
         for number in range(start, stop):

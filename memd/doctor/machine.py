@@ -38,7 +38,7 @@ def processor() -> Finding:
 def permissions(home: Home) -> Finding:
     """Names every fault at once, with one line that mends them all."""
     folders = dict.fromkeys((home.root, home.postgres_data, home.postgres_sockets, home.socket.parent, home.backups))
-    faults = []
+    faults: list[tuple[str, str]] = []
     for path in (*folders, home.keys, home.lock, home.log, home.postgres_log):
         try:
             found = path.stat()

@@ -46,6 +46,7 @@ class Passages:
     def __init__(self, dimensions: int) -> None:
         self.lock = threading.Lock()
         self._columns = {name: Column(np.int64) for name in ("shelf", "chunk", "position", *LABELS)}
+        self._known_labels: dict[str, set[int]] = {name: set() for name in LABELS}
         self._times = Column(np.float64)
         self._lengths = Column(np.int16)
         self._has_vector = Column(np.bool_)
@@ -69,7 +70,8 @@ class Passages:
         for name in ("chunk", "position"):
             self._columns[name].extend(fields[name])
         for name in LABELS:
-            self._columns[name].extend([hash(label) for label in fields[name]])
+            self._columns[name].extend(hashes := [hash(label) for label in fields[name]])
+            self._known_labels[name].update(hashes)
         self._last_chunk = max(self._last_chunk, *fields["chunk"])
 
     def remove(self, shelf: int, chunks: Collection[int] | NDArray[np.int64], *, invert: bool = False) -> int:
@@ -102,6 +104,10 @@ class Passages:
         if narrowing.positions is not None:
             mask &= self._is_any("position", narrowing.positions)
         return mask
+
+    def labels_among(self, name: str, labels: list[str]) -> list[str]:
+        """Those that some row, on any shelf, has or had."""
+        return [label for label in labels if hash(label) in self._known_labels[name]]
 
     def best_by_vector(self, query: Floats, eligible: Mask, wanted: int) -> list[int]:
         return self._best(*self._vectors.candidates(query, eligible & self._has_vector.values, wanted), wanted)

@@ -3,7 +3,7 @@
 from memd.records import Json
 from memd.service.runtime import Model
 from memd.store.database import JsonList
-from memd.text.comparison import compare
+from memd.text.comparison import Reading, compare
 from memd.text.terms import terms
 
 # On the calibrated scale, where a typical answer to a question is 1.
@@ -22,10 +22,11 @@ def least_cosine(model: Model) -> float:
 def judge(model: Model, content: str, subject: str | None, neighbours: list[Json]) -> JsonList:
     verdicts = JsonList()
     related = 0
+    reading = Reading(content)
     for neighbour in neighbours:
         # "Likes tea" about two people is two facts.
         is_comparable = neighbour["subject"] == subject
-        relation, reason = compare(neighbour["content"], content) if is_comparable else ("distinct", "")
+        relation, reason = compare(neighbour["content"], reading) if is_comparable else ("distinct", "")
         if relation != "distinct":
             verdicts.append({"id": neighbour["id"], "relation": relation, "reason": reason})
         elif related < _MOST_RELATED and _is_related(model, content, neighbour):

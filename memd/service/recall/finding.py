@@ -1,10 +1,12 @@
 """From a query to its ranked results."""
 
 from datetime import UTC, datetime
+from itertools import islice
 
 from memd.records import Json
 from memd.service import params
 from memd.service.recall import ranking
+from memd.service.recall.extent import Extent
 from memd.service.recall.pool import Pool
 from memd.service.recall.question import Question, possible_names, without_names
 from memd.service.recall.ranking import Ranked
@@ -27,12 +29,14 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
     # To an English model, all Chinese means nearly the same. Then only the terms can be trusted.
     readable = model.calibration.readable_share(query) if weight > 0 else 0
     keywords = query if weight * readable < 1 else ""
-    subjects = _named_subjects(caller, query, wanted)
+    with caller.queries() as queries:
+        searched = Extent(queries, caller.copy(model), wanted)
+        subjects = searched.subjects_among(queries, possible_names(query))
     vector = model.embedder.queries([without_names(query, subjects)])[0] if weight > 0 else None
     by_signals = (options.fusion or config.fusion) == "scores"
 
     with caller.queries() as queries:
-        search = Search(queries, caller.copy(model), wanted, keywords, vector)
+        search = Search(queries, searched, keywords, vector)
         pool = Pool(model.calibration, weight, readable, search.best(options.limit))
         if by_signals:
             for period in question.periods:
@@ -50,14 +54,7 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
         ranked = rerank(caller.runtime.reranker(), query, ranked, pool)
     ranking.scale(ranked, relevance(list(pool.matches.values()), question, search.statistics))
     floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
-    return [each for each in ranking.corrections_first(ranked) if each.score >= floor][: options.limit]
-
-
-def _named_subjects(caller: Caller, query: str, wanted: Json) -> list[str]:
-    if not (names := possible_names(query)):
-        return []
-    with caller.queries() as queries:
-        return queries.values("subjects_among", names=names, wanted=wanted)
+    return list(islice((each for each in ranking.corrections_first(ranked) if each.score >= floor), options.limit))
 
 
 def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> None:

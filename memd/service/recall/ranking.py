@@ -1,6 +1,7 @@
 """Scores and orders the pool."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memd.service.recall.pool import Match, Pool
@@ -60,10 +61,9 @@ def scale(ranking: list[Ranked], best_score: float) -> None:
         ranked.parts = {signal: part * factor for signal, part in ranked.parts.items() if part}
 
 
-def corrections_first(ranking: list[Ranked]) -> list[Ranked]:
+def corrections_first(ranking: list[Ranked]) -> Iterator[Ranked]:
     """Lift every pending correction to just above the memory that it disputes."""
     waiting = {ranked.candidate.id: ranked for ranked in ranking}
-    ordered: list[Ranked] = []
     for first in ranking:
         chain = [first] if waiting.pop(first.candidate.id, None) else []
         while chain:
@@ -72,7 +72,6 @@ def corrections_first(ranking: list[Ranked]) -> list[Ranked]:
                 chain.append(waiting.pop(newer))
                 continue
             ranked = chain.pop()
-            if ranked.score < first.score:
+            if ranked is not first and ranked.score < first.score:
                 ranked.parts["correction"] = first.score - ranked.score
-            ordered.append(ranked)
-    return ordered
+            yield ranked

@@ -1,6 +1,7 @@
 """Judges whether anything stored bears on a query at all. Ranking only says which memory is the least bad."""
 
 import math
+from itertools import compress
 
 from memd.service.recall.pool import Match
 from memd.service.recall.question import Question
@@ -32,7 +33,7 @@ def _rarity(holders: int, statistics: TermStatistics) -> float:
 def _evidence(match: Match, question: Question, rarities: list[float], asked: float, enough_surprise: float) -> float:
     """1 is just enough to lift the best result to the floor."""
     memory = match.candidate
-    found = sum(rarity for rarity, score in zip(rarities, memory.term_scores or (), strict=False) if score)
+    found = sum(compress(rarities, memory.term_scores or ()))
     share, beyond_one = found / (asked or 1), max(0, found - 1)
     # One word in common is often chance. It has to count for more where the model cannot be asked.
     with_meaning = match.surprise / enough_surprise + 2.3 * max(0, share - 0.2) + 0.35 * beyond_one

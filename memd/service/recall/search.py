@@ -5,20 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-import numpy as np
-
-from memd.index.passages import LABELS, Narrowing
 from memd.models.encoder import Floats
 from memd.records import Json
-from memd.service.mirror import Copy
+from memd.service.recall.extent import Extent
 from memd.store.database import Queries
 from memd.text.terms import term_counts
 
 POOL_SIZE = 40
 # A long query is matched by its rarest terms.
 _MOST_TERMS = 32
-# The parts of a filter that the index can apply by itself.
-_INDEXED = {"scope", "except_scope", "state", "since", "until", *LABELS}
 
 
 class Candidate(NamedTuple):
@@ -56,28 +51,20 @@ class TermStatistics:
 
 
 class Search:
-    def __init__(self, queries: Queries, copy: Copy, wanted: Json, keywords: str, vector: Floats | None) -> None:
+    def __init__(self, queries: Queries, extent: Extent, keywords: str, vector: Floats | None) -> None:
         self._queries = queries
-        self._copy = copy
-        self._filter = wanted
+        self._extent = extent
+        self._copy = extent.copy
+        self._filter = extent.filter
         self._vector = vector
-        shelves = queries.rows(
-            "searched_shelves", scopes=wanted.get("scope"), except_scopes=wanted.get("except_scope", [])
-        )
-        copy.catch_up(queries, shelves)
-        self._shelves = [shelf["id"] for shelf in shelves]
-        with copy.passages.lock:
-            asked = copy.passages.keywords(shelves, list(term_counts(keywords)))
-        # The index covers live memories alone, so any other search must try the terms that they lack.
-        self._is_live = wanted["state"] == ["active"] and "as_of" not in wanted
-        held = [term for term in asked.terms if len(term.holders.rows) or not self._is_live]
+        with self._copy.passages.lock:
+            asked = self._copy.passages.keywords(extent.shelves, list(term_counts(keywords)))
+        # A search beyond the index must also try the terms that the index lacks.
+        held = [term for term in asked.terms if len(term.holders.rows) or not extent.is_indexed]
         self._keywords = replace(asked, terms=held[:_MOST_TERMS])
         self.statistics = TermStatistics(
             asked.passages, [len(term.holders.rows) for term in self._keywords.terms], len(asked.terms) - len(held)
         )
-        self._positions = None
-        if self._is_live and not wanted.keys() <= _INDEXED:
-            self._positions = np.frombuffer(queries.tuples("matching_positions", filter=wanted)[0][0], ">i8")
 
     def best(self, limit: int) -> list[Candidate]:
         """The best passages by meaning and by terms, of at least `limit` memories if there are as many."""
@@ -117,15 +104,13 @@ class Search:
 
     def _best_chunks(self, wanted: Json, size: int) -> tuple[list[int], list[int]]:
         """Among those that pass the filter, so that no filter can starve the page."""
-        if not self._is_live:
+        if not self._extent.is_indexed:
             return self._search_exhaustively(wanted, size)
-        since, until = (
-            datetime.fromisoformat(wanted[end]).timestamp() if end in wanted else None for end in ("since", "until")
-        )
-        narrowing = Narrowing({name: wanted[name] for name in LABELS if name in wanted}, since, until, self._positions)
         passages = self._copy.passages
         with passages.lock:
-            eligible = passages.eligible(self._shelves, narrowing)
+            eligible = passages.eligible(
+                [shelf["id"] for shelf in self._extent.shelves], self._extent.narrowing(wanted)
+            )
             by_vector = [] if self._vector is None else passages.best_by_vector(self._vector, eligible, size)
             return by_vector, passages.best_by_terms(self._keywords, eligible, size)
 

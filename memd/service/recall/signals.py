@@ -46,6 +46,8 @@ def conversation_signals(match: Match, pool: Pool, best_in_session: float) -> di
 
 def nearness(moment: datetime, periods: list[Period]) -> float:
     """1 inside a period. It falls slowly after the end, because things are told after they happen."""
+    if not periods:
+        return 0
 
     def to(period: Period) -> float:
         if moment < period.start:
@@ -54,4 +56,4 @@ def nearness(moment: datetime, periods: list[Period]) -> float:
             return 0.7 * math.exp((period.end - moment).total_seconds() / (7 * _DAY_SECONDS))
         return 1
 
-    return max(map(to, periods), default=0)
+    return max(map(to, periods))

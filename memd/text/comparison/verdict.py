@@ -1,9 +1,10 @@
 """The order in which the rules are asked."""
 
 import re
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from memd.text.comparison.claims import in_active_voice, read_claim
+from memd.text.comparison.claims import Claim, in_active_voice, read_claim
 from memd.text.comparison.corrections import find_correction
 from memd.text.comparison.paraphrases import is_paraphrase
 from memd.text.comparison.words import CONTENT, Word, read_words, split
@@ -16,39 +17,64 @@ class Verdict(NamedTuple):
     reason: str  # A fixed phrase; it never quotes the texts.
 
 
-def compare(old: str, new: str) -> Verdict:
+class Reading:
+    """A text as the rules see it. Each part is worked out once, because a new memory meets many old ones."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = split(text)
+        self.is_prose = bool(_NEXT_SENTENCE.search(text))
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return read_words(self.tokens)
+
+    @cached_property
+    def content_roots(self) -> set[str]:
+        return {word.root for word in self.words if word.kind in CONTENT}
+
+    @cached_property
+    def claim(self) -> Claim:
+        return read_claim(self.words)
+
+    @cached_property
+    def active_claim(self) -> Claim | None:
+        """None unless it is in the passive voice."""
+        active = in_active_voice(self.words)
+        return read_claim(active) if active else None
+
+
+def compare(old: str, new: str | Reading) -> Verdict:
     """Say whether `new` repeats `old`, corrects it, or can hold beside it."""
-    verdict = _compare_words(old, new)
-    if verdict.relation == "same" and _indentation(old) != _indentation(new):
+    new = new if isinstance(new, Reading) else Reading(new)
+    verdict = _compare_words(Reading(old), new)
+    if verdict.relation == "same" and _indentation(old) != _indentation(new.text):
         return Verdict("distinct", "they are indented differently")
     return verdict
 
 
-def _compare_words(old: str, new: str) -> Verdict:
-    old_tokens, new_tokens = split(old), split(new)
-    if old_tokens == new_tokens:
+def _compare_words(old: Reading, new: Reading) -> Verdict:
+    if old.tokens == new.tokens:
         return Verdict("same", "the words are the same")
-    old_words, new_words = read_words(old_tokens), read_words(new_tokens)
-    if _are_unrelated(old_words, new_words, is_prose=any(_NEXT_SENTENCE.search(text) for text in (old, new))):
+    if _are_unrelated(old, new):
         return Verdict("distinct", "they are about different things")
-    if is_paraphrase(old_words, new_words):
+    if is_paraphrase(old.words, new.words):
         return Verdict("same", "only the wording differs")
-    old_active, new_active = in_active_voice(old_words), in_active_voice(new_words)
-    readings = [(old_active or old_words, new_active or new_words)]
-    if old_active and new_active:
-        readings.insert(0, (old_words, new_words))
-    for one, other in readings:
-        if reason := find_correction(read_claim(one), read_claim(other)):
+    claims = [(old.active_claim or old.claim, new.active_claim or new.claim)]
+    if old.active_claim and new.active_claim:
+        claims.insert(0, (old.claim, new.claim))
+    for one, other in claims:
+        if reason := find_correction(one, other):
             return Verdict("changed", reason)
     return Verdict("distinct", "both can hold")
 
 
-def _are_unrelated(old: list[Word], new: list[Word], is_prose: bool) -> bool:
+def _are_unrelated(old: Reading, new: Reading) -> bool:
     """The rules read one claim. Among several sentences they would find some contradiction by chance,
     so such texts must share most of their words."""
-    if not is_prose:
-        return {word.root for word in old if word.kind in CONTENT}.isdisjoint(word.root for word in new)
-    roots = [{word.root for word in words if word.kind in CONTENT} for words in (old, new)]
+    if not (old.is_prose or new.is_prose):
+        return old.content_roots.isdisjoint(word.root for word in new.words)
+    roots = (old.content_roots, new.content_roots)
     shared, (fewer, more) = len(roots[0] & roots[1]), sorted(map(len, roots))
     return shared < 0.6 * fewer or shared < 0.4 * more
 

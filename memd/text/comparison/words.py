@@ -137,6 +137,8 @@ def _expand(tokens: list[str]) -> list[str]:
             token = token[1:-1]
         if token in vocabulary.CHINESE:
             expanded += vocabulary.CHINESE[token].split()
+        elif token.isalpha() and token not in ("called", "get", "gets"):
+            expanded.append(token)  # Most words, without trying each pattern.
         elif token[0] == "`" and " " in token.strip("` "):
             expanded += [f"`{part}`" for part in token[1:-1].split()]
         elif token == "called" and expanded[-3:-1] in (["has", "a"], ["have", "a"]):

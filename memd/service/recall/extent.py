@@ -1,0 +1,43 @@
+"""The part of the store that one recall searches."""
+
+from datetime import datetime
+
+import numpy as np
+
+from memd.index.passages import LABELS, Narrowing
+from memd.records import Json
+from memd.service.mirror import Copy
+from memd.store.database import Queries
+
+# The parts of a filter that the index can apply by itself.
+_INDEXED = {"scope", "except_scope", "state", "since", "until", *LABELS}
+
+
+class Extent:
+    """Making one brings the index up to date with its shelves."""
+
+    def __init__(self, queries: Queries, copy: Copy, wanted: Json) -> None:
+        self.copy = copy
+        self.filter = wanted
+        # The index holds live memories alone.
+        self.is_indexed = wanted["state"] == ["active"] and "as_of" not in wanted
+        self.shelves = queries.rows(
+            "searched_shelves", scopes=wanted.get("scope"), except_scopes=wanted.get("except_scope", [])
+        )
+        copy.catch_up(queries, self.shelves)
+        self._positions = None
+        if self.is_indexed and not wanted.keys() <= _INDEXED:
+            self._positions = np.frombuffer(queries.tuples("matching_positions", filter=wanted)[0][0], ">i8")
+
+    def subjects_among(self, queries: Queries, names: list[str]) -> list[str]:
+        if self.is_indexed:
+            with self.copy.passages.lock:
+                names = self.copy.passages.labels_among("subject", names)
+        return queries.values("subjects_among", names=names, wanted=self.filter) if names else []
+
+    def narrowing(self, wanted: Json) -> Narrowing:
+        """The filter, or a narrower one, as the index takes it."""
+        since, until = (
+            datetime.fromisoformat(wanted[end]).timestamp() if end in wanted else None for end in ("since", "until")
+        )
+        return Narrowing({name: wanted[name] for name in LABELS if name in wanted}, since, until, self._positions)
