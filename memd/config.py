@@ -15,6 +15,10 @@ from memd.errors import Unavailable
 
 
 class Config(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    database_url: Annotated[
+        Annotated[str, Meta(min_length=1)] | None,
+        Meta(description="A [team's Postgres](team.md) to use instead of memd's own, as a libpq URL or string."),
+    ] = None
     model: Annotated[
         str | None,
         Meta(description="The embedding model: a short name, a Hugging Face name or a folder."),

@@ -115,6 +115,8 @@ class Memory(TypedDict):
     has_sensitive: bool
     sensitive: NotRequired[str | None]
     disputed_by: NotRequired[list[str]]
+    # The role that owns a team memory.
+    user: NotRequired[str]
 
 
 class RecalledMemory(Memory):

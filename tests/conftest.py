@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 import memd.models  # noqa: F401 - turns the libraries' telemetry off before any test imports them
 from tests.support import Store, Wire
 
+pytest_plugins = ["tests.team_server"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -21,6 +21,7 @@ _TOPICS = {
     "Editors": ("editors", ("connect", "disconnect")),
     "Run by editors": ("bridges", ("mcp", "hook")),
     "Models": ("models", ("model",)),
+    "Teams": ("team", ("team",)),
     "Desktop": ("desktop", ("tray", "ui")),
     "Service": ("service", ("service",)),
     "Checks": ("doctor", ("doctor", "completion")),

@@ -21,9 +21,14 @@ def doctor(repair: bool, as_json: bool) -> None:
     The exit status is 1 if there is a fault.
     """
     home = Home()
-    findings = [machine.processor(), machine.permissions(home), machine.disk(home), machine.settings(home)]
+    is_team = machine.is_team(home)
+    if is_team:
+        # The processor and the disk matter only to memd's own Postgres.
+        findings = [machine.permissions(home), machine.settings(home)]
+    else:
+        findings = [machine.processor(), machine.permissions(home), machine.disk(home), machine.settings(home)]
     with showing_progress():
-        findings += store.daemon_and_store(home, repair)
+        findings += store.daemon_and_store(home, repair, is_team)
     findings += [desktop.service(), desktop.tray_host(), *desktop.editors()]
     is_healthy = all(finding.result != "fault" for finding in findings)
     if as_json:

@@ -83,6 +83,8 @@ def forget(
         say(f"{counted(result['count'])} would be {'erased' if erase else 'moved to the trash'}.")
     elif erase:
         say(f"Erased {counted(result['count'])}.")
+        if "caveat" in result:
+            say(result["caveat"])
         if any((backups := Home().backups).glob("*")):
             say(f"The backups in {backups} may still hold the text. Delete them if it must be gone.")
     else:
@@ -146,6 +148,8 @@ def _show(ids: list[str], as_agent: str | None) -> None:
 def _in_batches(method: str, ids: list[str], as_agent: str | None, **params: Any) -> Json:
     """By id, so that exactly what was shown is changed, whatever has been stored since."""
     done = []
+    result: Json = {}
     for start in range(0, len(ids), MAX_ITEMS):
-        done += call(method, as_agent, ids=ids[start : start + MAX_ITEMS], **params)["ids"]
-    return {"count": len(done), "ids": done}
+        result |= call(method, as_agent, ids=ids[start : start + MAX_ITEMS], **params)
+        done += result["ids"]
+    return result | {"count": len(done), "ids": done}

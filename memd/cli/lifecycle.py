@@ -96,7 +96,7 @@ def _print_status(status: Json) -> None:
             "working": work and work["task"] + (f" ({work['done'] / work['total']:.0%})" if work["total"] else ""),
             "memories": ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none",
             "conflicts": f"{conflicts:,} pending; see `memd conflicts`" if conflicts else None,
-            **{name: status[name] for name in ("model", "home", "version", "pid")},
+            **{name: status.get(name) for name in ("team", "model", "home", "version", "pid")},
             "upgrade": f"A restart is due: {RESTART}" if is_restart_due(status) else None,
             "suggestion": status["suggestion"],
         }

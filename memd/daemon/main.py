@@ -32,8 +32,9 @@ def serve(home: Home) -> NoReturn:
     home.stop_mark.unlink(missing_ok=True)
     _start_logging(home)
     # They are set for other work, and libpq would apply them to memd's own server.
-    for name in [name for name in os.environ if name.startswith("PG")]:
-        del os.environ[name]
+    if config.database_url is None:
+        for name in [name for name in os.environ if name.startswith("PG")]:
+            del os.environ[name]
 
     from memd.rpc.server import listen_at
 

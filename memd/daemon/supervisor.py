@@ -10,25 +10,21 @@ import time
 from collections.abc import Callable
 
 from memd.config import Config
-from memd.errors import MemdError, Unavailable
+from memd.daemon.sources import OwnPostgres, TeamPostgres
+from memd.errors import MemdError
 from memd.paths import Home
-from memd.postgres.programs import SUPERUSER
-from memd.postgres.server import Postgres
 from memd.rpc.dispatch import report_fault
 from memd.rpc.server import Server
 from memd.service import upkeep
 from memd.service.methods import METHODS
 from memd.service.model_keeper import ModelKeeper
 from memd.service.runtime import Caller, Runtime
-from memd.store import embedded
 from memd.store.database import Database
-from memd.store.listening import listen
-from memd.store.scrubbing import finish_erasures
+from memd.store.listening import News, listen
 from memd.version import VERSION
 
 log = logging.getLogger(__name__)
 
-_LONGEST_RETRY_SECONDS = 60
 _CHECK_FILES_SECONDS = 2
 
 
@@ -37,7 +33,11 @@ class Supervisor:
         self._home = home
         self._is_inherited = is_inherited
         self._runtime = Runtime(home, config, self._stop_and_wait)
-        self._postgres = Postgres(home)
+        self._postgres = (
+            TeamPostgres(config.database_url)
+            if config.database_url
+            else OwnPostgres(home, self._runtime.database.report, self._notice_exit, lambda: self._stopping)
+        )
         self._server = Server(listener, METHODS, lambda peer: Caller(self._runtime, peer=peer))
         self._files = self._identify_files()
         self._stopping = False
@@ -54,7 +54,6 @@ class Supervisor:
         self._server.start()
         on_listening()
         threading.Thread(target=self._keep_model, name="model", daemon=True).start()
-        threading.Thread(target=self._keep_listening, name="listener", daemon=True).start()
         threading.Thread(target=self._keep_tidy, name="upkeep", daemon=True).start()
         try:
             self._keep_postgres()
@@ -110,42 +109,30 @@ class Supervisor:
         retry_seconds = 1
         while self._should_go_on():
             try:
-                database = self._start_database()
+                database = self._postgres.start()
             except Exception as error:
                 self._postgres.stop()
                 self._wake.clear()
-                resource.fail(_reason("starting the database", error))
+                resource.fail(_reason("starting the database", error, already_logged=resource.failure))
                 self._wake.wait(0 if self._stopping else retry_seconds)
-                retry_seconds = min(2 * retry_seconds, _LONGEST_RETRY_SECONDS)
+                retry_seconds = min(2 * retry_seconds, self._postgres.longest_retry_seconds)
                 continue
             retry_seconds = 1
+            self._runtime.forget_database()
             resource.provide(database)
+            threading.Thread(target=self._keep_listening, args=(database,), name="listener", daemon=True).start()
             # The model may have failed only for want of the database.
             self._runtime.model.wanted.set()
             while self._should_go_on() and self._postgres.is_running():
                 self._wake.wait(_CHECK_FILES_SECONDS)
                 self._wake.clear()
-            resource.withdraw("Stopping" if self._stopping else "Restarting the database")
+            resource.withdraw("Stopping" if self._stopping else self._postgres.restarting)
+            if database.team:
+                # The database says which model is to be used, and may say another when it is back.
+                self._runtime.model.withdraw("Loading the model")
             database.close()
             if not self._stopping:
-                log.warning("Postgres ended unexpectedly; starting it again")
-
-    def _start_database(self) -> Database:
-        self._postgres.start(on_exit=self._notice_exit)
-        started = time.monotonic()
-        # No deadline: recovery after a crash takes as long as it takes.
-        while not self._postgres.is_ready():
-            if self._stopping:
-                raise Unavailable("memd was stopped while it was starting.")
-            if time.monotonic() - started > 1:
-                self._runtime.database.report("Waiting for Postgres to finish its recovery")
-            time.sleep(0.01)
-        embedded.set_up(self._home)
-        admin_address = embedded.address(self._home.postgres_sockets, SUPERUSER)
-        # If it cannot be done now, as on a full disk, upkeep tries again.
-        with contextlib.suppress(Unavailable):
-            finish_erasures(admin_address)
-        return Database(embedded.address(self._home.postgres_sockets), admin_address)
+                log.warning("%s", self._postgres.restarting)
 
     def _keep_model(self) -> None:
         resource = self._runtime.model
@@ -159,12 +146,28 @@ class Supervisor:
                 if not self._stopping:
                     resource.fail(_reason("loading the model", error))
 
-    def _keep_listening(self) -> None:
-        while not self._stopping:
-            if database := self._runtime.database.value:
-                with contextlib.suppress(Unavailable):
-                    listen(database.address, self._runtime.changes.announce)
+    def _keep_listening(self, database: Database) -> None:
+        """The listening connection is always open, so it is the first to know that the server has gone."""
+        while not database.is_lost:
+            with contextlib.suppress(MemdError):
+                for news in listen(database):
+                    self._hear(database, news)
+            # A server that comes back may have gone back in time.
+            self._runtime.forget_database()
+            if database.team:
+                database.is_lost = True
+                self._wake.set()
             time.sleep(0.2)
+
+    def _hear(self, database: Database, news: News) -> None:
+        if news is News.CHANGED:
+            self._runtime.changes.announce()
+        elif news is News.PREPARED and database.team:
+            # The schema, the model or this member's rights may be others now.
+            database.is_lost = True
+        elif news is News.ERASED and database.team:
+            # It may have been another daemon, and the index holds what was derived from the text.
+            self._runtime.mirror.discard()
 
     def _keep_tidy(self) -> None:
         while not self._stopping:
@@ -180,12 +183,13 @@ class Supervisor:
             time.sleep(upkeep.INTERVAL_SECONDS)
 
 
-def _reason(doing: str, error: Exception) -> str:
+def _reason(doing: str, error: Exception, already_logged: str | None = None) -> str:
     if isinstance(error, MemdError):
         message = error.message
     elif isinstance(error, OSError):
         message = f"Failed in {doing}: {error}."
     else:
         return report_fault(doing, error).message
-    log.error("%s", message)
+    if message != already_logged:
+        log.error("%s", message)
     return message

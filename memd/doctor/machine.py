@@ -86,6 +86,13 @@ def disk(home: Home) -> Finding:
     return Finding("disk", "ok", detail)
 
 
+def is_team(home: Home) -> bool:
+    try:
+        return load_config(home.config).database_url is not None
+    except Unavailable:
+        return False
+
+
 def settings(home: Home) -> Finding:
     try:
         load_config(home.config)

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from uuid import UUID, uuid5
 
+from memd.ids import personal_id
 from memd.records import Json
 from memd.service import params, writing
 from memd.service.forgetting import EVERYTHING
@@ -18,7 +19,7 @@ _TURNS_PER_STEP = 16
 
 
 def capture(caller: Caller, given: params.Capture) -> Json:
-    turns = _identify(given)
+    turns = _identify(given, caller.id_salt())
     times = {
         each: caller.time("messages.created_at", m.created_at) for each, m in turns.items() if m.created_at is not None
     }
@@ -36,7 +37,7 @@ def capture(caller: Caller, given: params.Capture) -> Json:
         return {"episodes": list(turns), "memories": queries.values("ids_based_on", ids=list(turns))}
 
 
-def _identify(given: params.Capture) -> dict[str, params.Message]:
+def _identify(given: params.Capture, salt: UUID | None) -> dict[str, params.Message]:
     """A message without an id is known by what it says, and by how often the call has said that before."""
     turns = {}
     seen: Counter[tuple[str | None, ...]] = Counter()
@@ -45,7 +46,7 @@ def _identify(given: params.Capture) -> dict[str, params.Message]:
         seen[words] += 1
         name = [given.scope, given.session, *([message.id] if message.id else [*words, seen[words]])]
         if message.content.strip():
-            turns[str(uuid5(_TURNS, json.dumps(name)))] = message
+            turns[personal_id(str(uuid5(_TURNS, json.dumps(name))), salt)] = message
     return turns
 
 

@@ -13,7 +13,7 @@ def check(caller: Caller, given: params.Check) -> Json:
     if given.repair:
         _repair(caller)
     with caller.queries() as queries:
-        return queries.rows("check_store")[0]
+        return queries.rows("check_store", key_ids=caller.runtime.cipher.key_ids())[0]
 
 
 def _repair(caller: Caller) -> None:

@@ -48,6 +48,13 @@ class Cipher:
         except (InvalidTag, ValueError):
             raise Unavailable("This sensitive field has been altered and cannot be decrypted.") from None
 
+    def key_ids(self) -> list[bytes]:
+        """How the ciphertexts begin that this home can decrypt."""
+        try:
+            return [_key_id(key) for key in self._keys()]
+        except Unavailable:
+            return []
+
     def _keys(self) -> list[bytes]:
         try:
             keys = [bytes.fromhex(line) for line in self._path.read_text(encoding="utf-8-sig").split()]

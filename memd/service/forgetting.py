@@ -6,7 +6,7 @@ from uuid import UUID
 
 import msgspec
 
-from memd.errors import InvalidParams, NotFound
+from memd.errors import InvalidParams, NotFound, NotPermitted
 from memd.records import Json, State
 from memd.service import params
 from memd.service.filters import compile_filter
@@ -18,6 +18,10 @@ from memd.text.terms import term_counts
 
 # Archived in one transaction, while the writers to their scopes wait.
 _ARCHIVE_STEP = 200
+_TEAM_CAVEAT = (
+    "The rows are deleted, and no query can return them. The text stays in the server's files until its "
+    "administrator runs `memd team scrub`, and in the server's backups, replicas and logs for as long as they are kept."
+)
 EVERYTHING = {"state": list(get_args(State)), "expired_too": True}
 
 
@@ -31,7 +35,9 @@ def forget(caller: Caller, given: params.Forget) -> Json:
         ids = queries.values("matching_ids", filter=wanted) if wanted else visible_ids(queries, given.ids or [])
         if not caller.is_owner:
             queries.run("refuse_paused_scopes", ids=ids)
-        if not given.erase:
+        if given.erase:
+            ids = _own(queries, ids, were_named=given.ids is not None)
+        else:
             in_trash = set(queries.values("matching_ids", filter={"ids": ids, "state": ["trashed"]}))
             ids = [memory_id for memory_id in ids if memory_id not in in_trash]
         if given.dry_run:
@@ -45,7 +51,18 @@ def forget(caller: Caller, given: params.Forget) -> Json:
     if given.erase:
         caller.runtime.mirror.discard()
         finish_erasures(caller.runtime.database.get().admin_address)
-    return {"count": len(ids), "ids": ids}
+    caveat = {"caveat": _TEAM_CAVEAT} if given.erase and ids and caller.runtime.is_team else {}
+    return {"count": len(ids), "ids": ids, **caveat}
+
+
+def _own(queries: Queries, ids: list[str], were_named: bool) -> list[str]:
+    others = set(queries.values("ids_of_other_users", ids=ids))
+    if others and were_named:
+        raise NotPermitted(
+            f"Memory {min(others)} is another user's, and only they may erase it. Nothing was erased. "
+            "You can move it to the trash."
+        )
+    return [memory_id for memory_id in ids if memory_id not in others]
 
 
 def _selection(caller: Caller, given: params.Filter) -> Json:

@@ -42,6 +42,7 @@ def status(caller: Caller, _: params.Params) -> Json:
         "version": VERSION,
         "restart_due": _is_outdated(),
         "home": str(runtime.home.root),
+        "team": database and database.team and database.team.name,
         "model": model and model.embedder.recipe.name,
         **runtime.last_summaries.get(caller.agent, _NO_SUMMARY),
     }
@@ -68,6 +69,11 @@ def _summarise(runtime: Runtime, database: Database, agent: str) -> None:
 def wait_until_ready(caller: Caller, given: params.Params) -> Json:
     caller.model()
     return status(caller, given)
+
+
+def id_salt(caller: Caller, _: params.Params) -> Json:
+    salt = caller.id_salt()
+    return {"salt": salt and str(salt)}
 
 
 def watch(caller: Caller, _: params.Params) -> Json:

@@ -54,8 +54,9 @@ METHODS = {
         lifecycle.status,
         "Answers at once, also while the daemon starts. `state` is `starting`, `ready` or `degraded`. `problem` "
         "says why it is degraded, and `progress` is the work under way, as `{task, done, total}`. "
-        "`suggestion` is null, or a sentence of advice.",
-        "`{state, problem, progress, pid, version, restart_due, home, model, suggestion, paused, pauses, "
+        "`suggestion` is null, or a sentence of advice. `team` names the role and server while the daemon is "
+        "connected to a [team's database](team.md).",
+        "`{state, problem, progress, pid, version, restart_due, home, team, model, suggestion, paused, pauses, "
         "counts: {active, superseded, archived, trashed, conflicts}}`",
     ),
     "daemon.ready": Method(
@@ -71,8 +72,9 @@ METHODS = {
     ),
     "daemon.check": Method(
         checking.check,
-        "Compares the search index with the memories. `index` counts each kind of fault. Owner only.",
-        "`{postgres, pgvector, schema, index}`",
+        "Compares the search index with the memories. `index` counts each kind of fault, and `lacking_key` the user's "
+        "memories whose `sensitive` field needs another home's key. Owner only.",
+        "`{postgres, pgvector, schema, index, lacking_key, unfinished_erasures}`",
     ),
     "daemon.stop": Method(lifecycle.stop, "Stops the daemon, and answers once Postgres has exited.", "`{}`"),
     "memory.store": Method(
@@ -140,8 +142,9 @@ METHODS = {
     ),
     "memory.forget": Method(
         forgetting.forget,
-        "Moves memories to the trash. With `erase`, answers once their text is gone from disk.",
-        "`{count, ids}`",
+        "Moves memories to the trash. With `erase`, answers once their text is gone from disk. On a team's database "
+        "it [promises less](team.md#erasure), and `caveat` says so.",
+        "`{count, ids, caveat?}`",
     ),
     "memory.restore": Method(
         history.restore,
@@ -186,6 +189,11 @@ METHODS = {
         reading.complete_id,
         "Finds up to ten ids, of memories or conflicts, that begin with a prefix.",
         "`{ids}`",
+    ),
+    "id.salt": Method(
+        lifecycle.id_salt,
+        "This user's secret for [deriving ids](team.md#ids) on a team's database, and otherwise null.",
+        "`{salt}`",
     ),
     "conflict.list": Method(
         conflicts.list_conflicts,
@@ -234,7 +242,8 @@ METHODS = {
     "model.use": Method(
         model_choice.use,
         "Checks that a model loads, writes it into config.toml, and answers. The memories are then embedded with it "
-        "in the background, with `progress` in `status`. For the owner only.",
+        "in the background, with `progress` in `status`. For the owner only. On a team's database it accepts only the "
+        "team's model.",
         "`{serving, switching_to}`",
     ),
 }

@@ -1,6 +1,7 @@
 """Listing the embedding models, choosing one, and advising on the choice."""
 
 import os
+import shutil
 from pathlib import Path
 
 import msgspec
@@ -8,7 +9,7 @@ import tomlkit
 
 from memd.config import load_config
 from memd.decoding import decode
-from memd.errors import InvalidParams, Unavailable
+from memd.errors import InvalidParams, NotPermitted, Unavailable
 from memd.models import files, registry
 from memd.models.calibration import calibrate
 from memd.models.embedder import load_embedder
@@ -44,6 +45,8 @@ def use(caller: Caller, given: params.UseModel) -> Json:
     if "/" not in name:
         aliases = ", ".join(known.alias for known in registry.EMBEDDERS)
         raise InvalidParams(f"`name` must be one of {aliases}, a Hugging Face name such as owner/model, or a folder.")
+    if runtime.is_team:
+        return _use_teams(caller, name)
     with runtime.choosing:
         with runtime.reporting(f"Loading {name}") as progress:
             embedder = load_embedder(name, _revision(caller, name), progress)
@@ -57,6 +60,22 @@ def use(caller: Caller, given: params.UseModel) -> Json:
     return {"serving": serving, "switching_to": coming}
 
 
+def _use_teams(caller: Caller, name: str) -> Json:
+    """A member cannot switch the model, but can stop asking for another."""
+    runtime = caller.runtime
+    with caller.queries() as queries:
+        (teams,) = (row["recipe"]["name"] for row in queries.rows("list_models"))
+    if name != teams:
+        raise NotPermitted(
+            f"The team's database uses {teams}. Its administrator can switch it for everyone, with "
+            "`memd team prepare URL --model NAME`."
+        )
+    with runtime.choosing:
+        _write_setting(runtime.home.config, None)
+        runtime.config = msgspec.structs.replace(runtime.config, model=None)
+    return {"serving": caller.model().embedder.recipe.name, "switching_to": None}
+
+
 def suggestion(runtime: Runtime, queries: Queries) -> str | None:
     model = runtime.model.value
     if model is None or registry.MULTILINGUAL.name in _serving_and_coming(runtime):
@@ -65,16 +84,17 @@ def suggestion(runtime: Runtime, queries: Queries) -> str | None:
     unreadable = sum(model.calibration.readable_share(text) < 0.5 for text in texts)
     if unreadable < max(_UNREADABLE_COUNT_TO_SUGGEST, _UNREADABLE_SHARE_TO_SUGGEST * len(texts)):
         return None
+    how = "ask the administrator for `memd team prepare URL --model" if runtime.is_team else "run `memd model use"
     return (
         f"This model cannot read {unreadable / len(texts):.0%} of the recent memories, so only their exact words "
-        f"find them: run `memd model use {registry.MULTILINGUAL.alias}`."
+        f"find them: {how} {registry.MULTILINGUAL.alias}`."
     )
 
 
 def _serving_and_coming(runtime: Runtime) -> tuple[str | None, str | None]:
     model, chosen, wanted = runtime.model.value, runtime.chosen, runtime.configured_model()
     if model is None:
-        return None, wanted
+        return None, None if runtime.is_team else wanted
     recipe = model.embedder.recipe
     # A folder keeps its name when its files change.
     is_settled = recipe == chosen.recipe if chosen else wanted in (None, recipe.name)
@@ -88,7 +108,7 @@ def _revision(caller: Caller, name: str) -> str | None:
     return registry.pinned_revision(name) or stored.get(name)
 
 
-def _write_setting(config: Path, name: str) -> None:
+def _write_setting(config: Path, name: str | None) -> None:
     # A file that has been spoilt since the start is the user's to mend.
     load_config(config)
     # It may be a link into the user's dotfiles.
@@ -96,8 +116,14 @@ def _write_setting(config: Path, name: str) -> None:
     draft = path.with_name(f".{path.name}.new")
     try:
         document = tomlkit.parse(decode(path.read_bytes()) if path.exists() else "")
-        document["model"] = name
+        if name:
+            document["model"] = name
+        else:
+            document.pop("model", None)
         with draft.open("w", encoding="utf-8") as stream:
+            # `database_url` may hold a password.
+            if path.exists():
+                shutil.copymode(path, draft)
             stream.write(document.as_string())
             stream.flush()
             os.fsync(stream.fileno())

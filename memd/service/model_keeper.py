@@ -50,6 +50,9 @@ class ModelKeeper:
         with self._caller.queries() as queries:
             stored = {row["serving"]: row for row in queries.rows("list_models")}
         serving, begun = stored.get(True), stored.get(False)
+        if self._runtime.is_team:
+            self._follow_team(stored[True])
+            return
         name = self._runtime.configured_model() or (serving["recipe"]["name"] if serving else registry.DEFAULT.name)
         old = self._serve(serving, name) if serving else None
         if serving and old and self._is_wanted(serving, name):
@@ -65,6 +68,21 @@ class ModelKeeper:
             self._resource.wanted.wait(_GRACE_SECONDS)
         with self._caller.queries() as queries:
             queries.run("drop_orphan_vectors")
+
+    def _follow_team(self, row: Json) -> None:
+        """The administrator chooses the model. After a switch, each daemon embeds the memories that it sees."""
+        name, configured = row["recipe"]["name"], self._runtime.configured_model()
+        if configured not in (None, name):
+            self._resource.withdraw("Loading the model")
+            raise Unavailable(
+                f"The team's database uses the model {name}, and config.toml names {configured}. Their vectors "
+                f"cannot be mixed. Run `memd model use {name}`."
+            )
+        model = self._serve(row, name)
+        if model is None:
+            raise Unavailable(f"The files of {name} here are not those that the team's database was prepared with.")
+        self._embed_missing(model)
+        self._resource.provide(model)
 
     def _is_wanted(self, row: Json, name: str) -> bool:
         recipe = Recipe(**row["recipe"])

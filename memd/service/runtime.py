@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from uuid import UUID
 from weakref import WeakValueDictionary
 
 from memd.config import Config
@@ -72,6 +73,15 @@ class Runtime:
                     self._reranker = load_reranker(progress)
             return self._reranker
 
+    @property
+    def is_team(self) -> bool:
+        return self.config.database_url is not None
+
+    def forget_database(self) -> None:
+        """Drop what is remembered of the database, which may since have been replaced by an earlier one."""
+        self.counted_day = None
+        self.mirror.discard()
+
     def configured_model(self) -> str | None:
         return registry.full_name(self.config.model, self.home.root) if self.config.model else None
 
@@ -114,6 +124,10 @@ class Caller:
         places = self.runtime.writer_places.setdefault(scope, threading.Semaphore(WRITERS_PER_SCOPE))
         with places, self.queries() as queries, queries.transaction():
             yield queries
+
+    def id_salt(self) -> UUID | None:
+        team = self.runtime.database.get().team
+        return team.id_salt if team else None
 
     def model(self) -> Model:
         # The model waits for the database, whose failure is the one to tell.

@@ -41,6 +41,7 @@ def staged(admin_address: str, path: Path) -> Iterator[None]:
             if applied > len(schema.MIGRATIONS):
                 raise InvalidParams(f"{path} is from a newer memd. The store is unchanged. Upgrade memd.")
             schema.migrate(staging)
+            staging.execute(QUERIES["create_login"])
             staging.execute(QUERIES["analyze_restored"])
         yield
     finally:

@@ -4,7 +4,9 @@ import select
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import psycopg
@@ -15,17 +17,14 @@ from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from memd.errors import LimitExceeded, Unavailable, error_for
+from memd.errors import LimitExceeded, NotPermitted, Unavailable, error_for
 from memd.records import Json
+from memd.store import sessions
 from memd.store.sql import QUERIES
 
-CONNECTION_OPTIONS: Json = {
-    "client_encoding": "UTF8",
-    "application_name": "memd",
-    # Routines keep their plans. One made while a table was nearly empty must not scan it once it is large.
-    "options": "-c search_path=memd_routines,memd,public -c timezone=UTC -c enable_seqscan=off -c jit=off",
-}
 _MOST_CONNECTIONS = 24
+# A team's server has other daemons to serve.
+_MOST_TEAM_CONNECTIONS = 10
 _PATIENCE_SECONDS = 120
 
 
@@ -44,9 +43,11 @@ def translated_errors() -> Iterator[None]:
             raise error_for(-32000 - int(state[3:]), error.diag.message_primary or "") from None
         if isinstance(error, psycopg.errors.DiskFull):
             raise Unavailable("The disk is full, and nothing was written. Free some space and try again.") from None
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            raise NotPermitted("The database does not let this role do that. Ask its administrator.") from None
         if state.startswith("54"):
             raise LimitExceeded("A value is too large for the database. Send a smaller one.") from None
-        if isinstance(error, psycopg.OperationalError):
+        if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
             raise Unavailable(
                 f"The database could not finish this call ({type(error).__name__}). "
                 "Try again; `memd status` says how it is."
@@ -95,18 +96,31 @@ class Queries:
             return self._connection.execute(QUERIES[name], adapted or None, prepare=prepare, binary=binary)
 
 
+@dataclass(frozen=True)
+class Team:
+    """What a daemon knows of a database that it does not run."""
+
+    # The role, server and database, for showing.
+    name: str
+    id_salt: UUID
+
+
 class Database:
-    def __init__(self, address: str, admin_address: str) -> None:
+    def __init__(self, address: str, admin_address: str | None = None, *, team: Team | None = None) -> None:
         self.address = address
-        # For the upkeep that the role of daily use may not do.
+        # For the upkeep that the role of daily use may not do. A team's server has its own administrator.
         self.admin_address = admin_address
+        self.team = team
+        # Once true, the daemon closes this and connects anew.
+        self.is_lost = False
+        self._lent: set[_Connection] = set()
         self._pool = ConnectionPool(
             address,
             connection_class=_Connection,
             kwargs={"autocommit": True},
-            configure=register_vector,
+            configure=_configure,
             min_size=1,
-            max_size=_MOST_CONNECTIONS,
+            max_size=_MOST_TEAM_CONNECTIONS if team else _MOST_CONNECTIONS,
             max_idle=30,
             open=True,
         )
@@ -115,6 +129,7 @@ class Database:
     def acting_as(self, agent: str) -> Iterator[Queries]:
         with translated_errors():
             connection = self._take()
+            self._lent.add(connection)
             try:
                 queries = Queries(connection)
                 if connection.agent != agent:
@@ -122,9 +137,11 @@ class Database:
                     connection.agent = agent
                 yield queries
             finally:
+                self._lent.discard(connection)
                 self._pool.putconn(connection)
 
     def close(self) -> None:
+        self.is_lost = True
         self._pool.close(timeout=1)
 
     def _take(self) -> _Connection:
@@ -134,6 +151,7 @@ class Database:
             try:
                 connection = self._pool.getconn(timeout=1)
             except PoolTimeout:
+                self._check_reachable()
                 continue
             # An idle connection has something to read only if the server has left.
             poller = select.poll()
@@ -143,6 +161,20 @@ class Database:
             connection.close()
             self._pool.putconn(connection)
         raise PoolTimeout
+
+    def _check_reachable(self) -> None:
+        """The pool does not say whether it is busy or cannot connect. memd's own server is always waited for."""
+        if self.team and not self._lent:
+            try:
+                sessions.connect(self.address).close()
+            except Unavailable:
+                self.is_lost = True
+                raise
+
+
+def _configure(connection: _Connection) -> None:
+    sessions.set_up(connection)
+    register_vector(connection)
 
 
 def _adapt(value: Any) -> Any:

@@ -9,13 +9,18 @@ from psycopg.conninfo import make_conninfo
 from memd.paths import POSTGRES_PORT, Home, make_private_folder
 from memd.postgres.programs import SUPERUSER
 from memd.store import backups
-from memd.store.database import CONNECTION_OPTIONS, translated_errors
+from memd.store.database import translated_errors
 from memd.store.schema import MIGRATIONS, applied_migrations, migrate
+from memd.store.sessions import CLIENT_OPTIONS, SETTINGS
 from memd.store.sql import QUERIES
 
 
 def address(sockets: Path, user: str = "memd", database: str = "memd") -> str:
-    return make_conninfo(host=str(sockets), port=POSTGRES_PORT, user=user, dbname=database, **CONNECTION_OPTIONS)
+    settings = SETTINGS | {"search_path": "memd_routines,memd,public,pg_temp"}
+    options = " ".join(f"-c {name}={value}" for name, value in settings.items())
+    return make_conninfo(
+        host=str(sockets), port=POSTGRES_PORT, user=user, dbname=database, options=options, **CLIENT_OPTIONS
+    )
 
 
 def set_up(home: Home) -> None:

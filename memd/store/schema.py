@@ -1,7 +1,7 @@
 """Brings a database up to this release's schema.
 
-Tables change through numbered migrations, each applied once. Routines (functions, views and triggers) hold no
-data, so they are replaced whole whenever their files differ from what the database has.
+Tables change through numbered migrations, each applied once. Routines (functions, views, triggers, policies and
+grants) hold no data, so they are replaced whole whenever their files differ from what the database has.
 """
 
 import hashlib
@@ -19,16 +19,21 @@ _ROUTINES_DIGEST = hashlib.sha256("".join(ROUTINES).encode()).hexdigest()
 
 def migrate(connection: psycopg.Connection[Any]) -> None:
     """Everything happens in one transaction, so a failure leaves the database as it was."""
-    if _state(connection) == (len(MIGRATIONS), _ROUTINES_DIGEST):
+    if is_current(connection):
         return
     with connection.transaction():
         connection.execute(QUERIES["begin_migrating"])
+        connection.execute(QUERIES["set_search_path"])
         applied, _ = _state(connection)
         connection.execute(QUERIES["drop_routines"])
         for script in (*MIGRATIONS[applied:], *ROUTINES):
             connection.execute(script.encode())
-        connection.execute(QUERIES["grant_routines"])
         connection.execute(QUERIES["set_schema_state"], {"migrations": len(MIGRATIONS), "routines": _ROUTINES_DIGEST})
+
+
+def is_current(connection: psycopg.Connection[Any]) -> bool:
+    """Raises Unavailable if the schema is from a newer memd."""
+    return _state(connection) == (len(MIGRATIONS), _ROUTINES_DIGEST)
 
 
 def applied_migrations(connection: psycopg.Connection[Any]) -> int:

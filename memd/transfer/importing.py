@@ -7,6 +7,7 @@ from typing import get_args
 
 from memd.client.blocking import Client
 from memd.errors import InvalidParams, LimitExceeded, MemdError
+from memd.ids import personal_id
 from memd.records import Json, State
 from memd.rpc import framing
 from memd.transfer import memd_export
@@ -47,7 +48,8 @@ def import_file(client: Client, path: str | Path, *, progress: Progress = lambda
 def preview_file(client: Client, path: Path, *, progress: Progress = lambda *_: None) -> Json:
     """Checks memd's own JSON Lines, and counts the memories that an import would add."""
     check(client, path, memd_export.read(path), progress)
-    ids = [record["id"] for _, record in memd_export.read(path) if record["type"] == "memory"]
+    salt = client.call("id.salt")["salt"]
+    ids = [personal_id(record["id"], salt) for _, record in memd_export.read(path) if record["type"] == "memory"]
     known = len(known_ids(client, ids))
     return {"added": {"memory": len(ids) - known}, "known": known}
 

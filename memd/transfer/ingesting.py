@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memd.client.blocking import Client
 from memd.errors import InvalidParams, LimitExceeded, error_for
+from memd.ids import personal_id
 from memd.records import Json, Memory
 from memd.rpc.framing import MAX_ITEMS
 from memd.scopes import scope_of
@@ -70,6 +71,7 @@ class _Run:
         self._client = client
         self._scope = scope
         self._dry_run = dry_run
+        self._salt = client.call("id.salt")["salt"]
         self._accounted_for: set[str] = set()
         self.read: set[Path] = set()
         self.report = Report()
@@ -84,7 +86,10 @@ class _Run:
         self.report.skipped.append({"path": name, "reason": reason})
 
     def take(self, document: Document, stored: dict[str, Memory]) -> None:
-        sections = list(memories_of(document, self._scope_for(document.path)))
+        sections = [
+            section | {"id": personal_id(section["id"], self._salt)}
+            for section in memories_of(document, self._scope_for(document.path))
+        ]
         try:
             self._add([section for section in sections if section["id"] not in stored])
             for section in sections:

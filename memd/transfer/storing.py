@@ -2,6 +2,7 @@
 
 from memd.client.blocking import Client
 from memd.errors import MemdError, error_for
+from memd.ids import personal_id
 from memd.records import Json
 from memd.transfer.formats import Found
 from memd.transfer.importing import EVERY_STATE, Batch, Progress, batches, check, known_ids, stopped
@@ -14,7 +15,14 @@ _MERGED_IDS = "merged_imports"
 def store_found(client: Client, found: Found, *, dry_run: bool = False, progress: Progress = lambda *_: None) -> Json:
     """A file with a bad record adds nothing."""
     check(client, found.path, ((line, _as_record(memory)) for line, memory in found.memories), progress)
-    known = known_ids(client, [memory["id"] for _, memory in found.memories]) | _merged_ids(client)
+    salt = client.call("id.salt")["salt"]
+    for _, memory in found.memories:
+        memory["id"] = personal_id(memory["id"], salt)
+        if "based_on" in memory:
+            memory["based_on"] = [personal_id(basis, salt) for basis in memory["based_on"]]
+    # Those that were merged before the store moved to a team's database have no salt yet.
+    merged = {personal_id(each, salt) for each in _merged_ids(client)}
+    known = known_ids(client, [memory["id"] for _, memory in found.memories]) | merged
     new = [(line, memory) for line, memory in found.memories if memory["id"] not in known]
     summary: Json = {
         "format": found.format,

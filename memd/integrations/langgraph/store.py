@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import json
 import warnings
@@ -13,6 +14,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 
 from memd.client.blocking import Client
 from memd.errors import NotFound, Paused, Stale
+from memd.ids import personal_id
 from memd.integrations.langgraph import matching, values
 from memd.records import Filter, Json, Memory, MemoryFields, RecalledMemory
 from memd.rpc.framing import MAX_ITEMS
@@ -145,7 +147,12 @@ class MemdStore(BaseStore):
         return {"scope": self._scope, "tags": [self._tag(prefix)]}
 
     def _id(self, namespace: Namespace, key: str) -> str:
-        return str(uuid5(_ID_SPACE, json.dumps([self._scope, namespace, key])))
+        return personal_id(str(uuid5(_ID_SPACE, json.dumps([self._scope, namespace, key]))), self._salt)
+
+    @functools.cached_property
+    def _salt(self) -> str | None:
+        salt: str | None = self._client.call("id.salt")["salt"]
+        return salt
 
     def _tag(self, prefix: Namespace) -> str:
         # Hashed, so that no label is too long for a tag, and no redaction makes two namespaces one.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from memd.errors import Unavailable
+from memd.errors import NotPermitted, Unavailable
 from memd.paths import make_private_folder
 from memd.records import Json
 from memd.service.runtime import Caller, Runtime
@@ -21,27 +21,37 @@ _one_at_a_time = threading.Lock()
 def back_up(caller: Caller, given: params.Backup) -> Json:
     caller.require_owner("take a backup")
     runtime = caller.runtime
+    address = _admin_address(runtime)
     with _one_at_a_time, runtime.reporting("Backing up"):
         path = _dated_file(runtime, "memd") if given.path is None else file_to_write(runtime.home, given.path)
-        backups.dump(runtime.database.get().admin_address, path)
+        backups.dump(address, path)
         return {"path": str(path)} | _record(caller, "backup")
 
 
 def restore(caller: Caller, given: params.RestoreBackup) -> Json:
     caller.require_owner("restore a backup")
     runtime = caller.runtime
+    address = _admin_address(runtime)
     path = file_to_read(given.path)
     # A model that is still loading would go on to register itself in the wrong database.
     with contextlib.suppress(Unavailable):
         caller.model()
     with _one_at_a_time, runtime.reporting("Restoring the backup"):
-        address = runtime.database.get().admin_address
         safety_backup = _dated_file(runtime, "before-restore")
         with contextlib.ExitStack() as waiting, backups.staged(address, path):
             # Calls go on waiting until the staging has been cleared up, which lets their connections in again.
             waiting.enter_context(_calls_waiting(runtime))
             backups.swap_in_staged(address, safety_backup)
         return {"safety_backup": str(safety_backup)} | _record(caller, "restore_backup")
+
+
+def _admin_address(runtime: Runtime) -> str:
+    if address := runtime.database.get().admin_address:
+        return address
+    raise NotPermitted(
+        "A team's database holds others' memories too, so its administrator backs it up and restores it, with "
+        "pg_dump and pg_restore. For the memories that you see, use `memd export` and `memd import`."
+    )
 
 
 @contextlib.contextmanager
@@ -53,8 +63,7 @@ def _calls_waiting(runtime: Runtime) -> Iterator[None]:
     try:
         yield
     finally:
-        runtime.counted_day = None
-        runtime.mirror.discard()
+        runtime.forget_database()
         # Had Postgres been restarted meanwhile, there would be a new one.
         if runtime.database.value is None:
             runtime.database.provide(database)

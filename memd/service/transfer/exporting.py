@@ -67,6 +67,8 @@ def _stream(queries: Queries, section: str, ids: list[UUID]) -> Iterator[Json]:
 
 
 def _sensitive_field(caller: Caller, ciphertext: str, reveal: bool) -> Json:
-    if reveal:
-        return {"sensitive": caller.runtime.cipher.decrypt(bytes.fromhex(ciphertext))}
+    cipher, sealed = caller.runtime.cipher, bytes.fromhex(ciphertext)
+    # Another member's field, whose key is theirs, must not stand in the way of an export.
+    if reveal and (not caller.runtime.is_team or sealed.startswith(tuple(cipher.key_ids()))):
+        return {"sensitive": cipher.decrypt(sealed)}
     return {"sensitive_encrypted": ciphertext}

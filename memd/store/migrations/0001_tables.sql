@@ -8,6 +8,12 @@ CREATE TABLE memd.users (
     last_day date NOT NULL DEFAULT '-infinity'
 );
 
+-- On a team's database, each user's secret for deriving ids from names; see memd/ids.py.
+CREATE TABLE memd.id_salts (
+    owner text PRIMARY KEY DEFAULT session_user,
+    salt uuid NOT NULL DEFAULT gen_random_uuid()
+);
+
 -- One row serves recall. A second exists while a switch of model is under way.
 CREATE TABLE memd.models (
     id smallint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -128,18 +134,21 @@ CREATE TABLE memd.chunks (
     -- Whether this is the current content of an active memory.
     live boolean NOT NULL,
     terms bigint[] NOT NULL,
-    counts smallint[] NOT NULL
+    counts smallint[] NOT NULL,
+    UNIQUE (id, shelf)
 );
 CREATE INDEX ON memd.chunks (memory, text_version);
 CREATE INDEX ON memd.chunks (shelf, revision);
 
 CREATE TABLE memd.vectors (
-    chunk bigint NOT NULL REFERENCES memd.chunks ON DELETE CASCADE,
+    chunk bigint NOT NULL,
     shelf bigint NOT NULL,
     model smallint NOT NULL,
     -- Never TOASTed, which would make each comparison several times slower.
     embedding halfvec STORAGE PLAIN NOT NULL,
-    PRIMARY KEY (chunk, model)
+    PRIMARY KEY (chunk, model),
+    -- With the shelf, so that a vector is seen and written by exactly those who see its chunk.
+    FOREIGN KEY (chunk, shelf) REFERENCES memd.chunks (id, shelf) ON DELETE CASCADE
 );
 
 CREATE TABLE memd.conflicts (
@@ -203,5 +212,6 @@ CREATE TABLE memd.pauses (
     until timestamptz
 );
 
--- Erasures whose rows are deleted but whose bytes may still be in the files. A daemon that starts finishes them.
+-- Erasures whose rows are deleted but whose bytes may still be in the files. A daemon that starts its own server
+-- finishes them, and on a team's the administrator does.
 CREATE TABLE memd.unfinished_erasures (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);

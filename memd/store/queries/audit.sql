@@ -50,11 +50,13 @@ leading_up AS (
     FROM named written, given, LATERAL (
         SELECT greatest(written.at - interval '30 minutes', instant(f -> 'since'), (
             SELECT at FROM events
-            WHERE agent = written.agent AND NOT is_read AND at < written.at AND at > written.at - interval '30 minutes'
+            WHERE (owner, agent) = (written.owner, written.agent) AND NOT is_read
+                AND at < written.at AND at > written.at - interval '30 minutes'
             ORDER BY at DESC LIMIT 1
         )) AS start
     ) gap, events r
-    WHERE NOT written.is_read AND r.at > gap.start AND r.at < written.at AND r.agent = written.agent
+    WHERE NOT written.is_read AND r.at > gap.start AND r.at < written.at
+        AND (r.owner, r.agent) = (written.owner, written.agent)
         AND r.action IN ('recall', 'context') AND r.task IS NULL AND r.session IS NULL
 )
 SELECT event_json(e) || jsonb_build_object('shown', ARRAY(

@@ -17,7 +17,12 @@ SELECT split_part(current_setting('server_version'), ' ', 1) AS postgres,
             SELECT count(*) FROM shelves s JOIN true_totals t USING (id)
             WHERE (s.chunk_count, s.term_count) <> (t.chunk_count, t.term_count)
         )
-    ) AS index;
+    ) AS index,
+    (SELECT count(*) FROM unfinished_erasures) AS unfinished_erasures,
+    (
+        SELECT count(*) FROM memories
+        WHERE owner = session_user AND sensitive IS NOT NULL AND substr(sensitive, 1, 4) <> ALL (%(key_ids)s::bytea[])
+    ) AS lacking_key;
 
 -- name: unindexed_memories
 SELECT id, content, text_version FROM unindexed_memories;

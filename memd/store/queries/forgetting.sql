@@ -1,6 +1,9 @@
 -- name: matching_ids
 SELECT id::text FROM matching(%(filter)s) ORDER BY created_at DESC, position DESC;
 
+-- name: ids_of_other_users
+SELECT id::text FROM memories WHERE id = ANY (%(ids)s::uuid[]) AND owner <> session_user;
+
 -- name: trash_memories
 SELECT trash_memories(%(ids)s::uuid[], %(reason)s)::text;
 
@@ -29,7 +32,8 @@ ORDER BY scope, position;
 SELECT archive_if_due(%(ids)s::uuid[])::text;
 
 -- name: old_trash
-SELECT id::text FROM memories WHERE state = 'trashed' AND updated_at < now() - make_interval(days => %(days)s);
+SELECT id::text FROM memories
+WHERE state = 'trashed' AND owner = session_user AND updated_at < now() - make_interval(days => %(days)s);
 
 -- name: unfinished_erasures
 SELECT array_agg(id), pg_current_xact_id()::xid FROM unfinished_erasures HAVING count(*) > 0;
@@ -44,6 +48,9 @@ SELECT format('VACUUM FULL %I.%I', schemaname, tablename) FROM pg_tables WHERE s
 
 -- name: switch_log
 SELECT pg_switch_wal();
+
+-- name: may_drop_log
+SELECT has_function_privilege('pg_switch_wal()', 'EXECUTE') AND pg_has_role('pg_checkpoint', 'USAGE');
 
 -- name: checkpoint
 CHECKPOINT;

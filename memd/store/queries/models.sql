@@ -16,7 +16,7 @@ FROM (
     WHERE id > %(after)s AND NOT EXISTS (SELECT FROM vectors WHERE chunk = c.id AND model = %(model)s)
     ORDER BY id
     LIMIT %(limit)s
-) c, LATERAL (SELECT content FROM versions WHERE id = c.memory AND version = c.text_version) v
+) c, LATERAL (SELECT content FROM versions WHERE id = c.memory AND text_version = c.text_version LIMIT 1) v
 ORDER BY c.id;
 
 -- name: count_embedded

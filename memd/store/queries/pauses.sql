@@ -20,6 +20,8 @@ WHERE until <= clock_timestamp() AND coalesce(scope = %(scope)s, true) AND coale
 
 -- name: listen
 LISTEN memd_changed;
+LISTEN memd_erased;
+LISTEN memd_prepared;
 
 -- name: seconds_to_end_of_pause
 SELECT extract(epoch FROM min(until) - clock_timestamp())::float8 + 0.01 FROM pauses_in_force;

@@ -6,27 +6,35 @@ CREATE DATABASE memd;
 
 -- name: create_login
 -- The role of daily use on memd's own server. It owns nothing, so row-level security always binds it.
+-- As the only member, it also switches the model.
 DO $$
 BEGIN
     IF to_regrole('memd') IS NULL THEN
-        CREATE ROLE memd LOGIN NOBYPASSRLS IN ROLE memd_member;
+        CREATE ROLE memd LOGIN NOBYPASSRLS;
+    END IF;
+    IF NOT has_table_privilege('memd', 'models', 'INSERT') THEN
+        PERFORM admit('memd');
+        GRANT INSERT, UPDATE, DELETE ON models, vectors TO memd;
     END IF;
 END
 $$;
 
+-- name: set_search_path
+-- pgvector is wherever the administrator put it. Nothing else on the server may stand in for one of memd's names.
+SET search_path = pg_catalog, pg_temp;
+SELECT set_config('search_path', concat_ws(
+    ', ', 'memd_routines, memd', (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'), 'pg_temp'
+), false);
+
+-- name: apply_settings
+SELECT set_config(key, value, false) FROM jsonb_each_text(%(settings)s);
+
 -- name: begin_migrating
 SELECT pg_advisory_xact_lock(hashtext('memd migration'), 0);
-CREATE EXTENSION IF NOT EXISTS vector;
+CREATE EXTENSION IF NOT EXISTS vector SCHEMA public;
 CREATE SCHEMA IF NOT EXISTS memd;
 CREATE TABLE IF NOT EXISTS memd.schema_state (migrations integer NOT NULL, routines text NOT NULL);
 INSERT INTO memd.schema_state SELECT 0, '' WHERE NOT EXISTS (SELECT FROM memd.schema_state);
-DO $$
-BEGIN
-    IF to_regrole('memd_member') IS NULL THEN
-        CREATE ROLE memd_member NOLOGIN;
-    END IF;
-END
-$$;
 
 -- name: has_schema
 SELECT to_regclass('memd.schema_state') IS NOT NULL;
@@ -40,10 +48,15 @@ UPDATE memd.schema_state SET migrations = %(migrations)s, routines = %(routines)
 -- name: drop_routines
 DROP SCHEMA IF EXISTS memd_routines CASCADE;
 CREATE SCHEMA memd_routines;
-GRANT USAGE ON SCHEMA memd_routines TO memd_member;
-
--- name: grant_routines
-GRANT SELECT ON ALL TABLES IN SCHEMA memd_routines TO memd_member;
+DO $$
+DECLARE
+    p record;
+BEGIN
+    FOR p IN SELECT * FROM pg_policies WHERE schemaname = 'memd' LOOP
+        EXECUTE format('DROP POLICY %I ON memd.%I', p.policyname, p.tablename);
+    END LOOP;
+END
+$$;
 
 -- name: act_as
 SELECT set_config('memd.agent', %(agent)s, false);

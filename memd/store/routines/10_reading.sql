@@ -157,6 +157,7 @@ BEGIN
         'strength', round(strength(
             m.kind, m.importance, m.pinned, used.recall_count, days_used(m.owner) - used.last_used
         )::numeric, 4)
-    ) || CASE WHEN disputed_by <> '{}' THEN jsonb_build_object('disputed_by', disputed_by) ELSE '{}' END;
+    ) || CASE WHEN disputed_by <> '{}' THEN jsonb_build_object('disputed_by', disputed_by) ELSE '{}' END
+        || CASE WHEN m.visibility = 'team' THEN jsonb_build_object('user', m.owner) ELSE '{}' END;
 END
 $$;

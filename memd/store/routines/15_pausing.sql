@@ -1,7 +1,7 @@
--- Pauses are checked where the writing happens, so they hold for every daemon on the database.
+-- Pauses are checked where the writing happens, so they hold for every daemon of the user who paused.
 
 CREATE VIEW pauses_in_force WITH (security_invoker) AS
-SELECT * FROM pauses WHERE until IS NULL OR until > clock_timestamp();
+SELECT * FROM pauses WHERE owner = session_user AND (until IS NULL OR until > clock_timestamp());
 
 CREATE VIEW pauses_on_caller WITH (security_invoker) AS
 SELECT * FROM pauses_in_force WHERE agent IS NULL OR agent = current_agent();

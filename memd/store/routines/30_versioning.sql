@@ -1,5 +1,6 @@
 -- Triggers, so that no change to a memory can miss its version, its event or its index.
 -- Whoever changes a memory holds its scope's lock and sets its action and reason.
+-- Each trigger fixes its search path, or a caller's temporary table could stand in for the history.
 
 -- Sorted, so that two callers never wait for each other. The lock is on the scope, not on the text,
 -- because two wordings of one fact must not race.
@@ -48,13 +49,12 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION begin_version() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION begin_version() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     -- A pause never keeps the owner from forgetting, or from taking that back.
     IF NOT (is_owner() AND NEW.action IN ('forget', 'restore', 'archive', 'expire')) THEN
         PERFORM refuse_if_paused(OLD.scope), refuse_if_paused(NEW.scope);
     END IF;
-    INSERT INTO past_versions SELECT (OLD).*;
     NEW.version := OLD.version + 1;
     NEW.text_version := CASE WHEN NEW.content = OLD.content THEN OLD.text_version ELSE NEW.version END;
     NEW.updated_at := greatest(clock_timestamp(), OLD.updated_at + interval '1 microsecond');
@@ -64,11 +64,21 @@ END
 $$;
 CREATE TRIGGER begin_version BEFORE UPDATE ON memories FOR EACH ROW EXECUTE FUNCTION begin_version();
 
+-- With the schema owner's rights, because whoever edits a team memory may not otherwise write its history.
+CREATE FUNCTION keep_version() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = memd_routines, memd, pg_temp AS $$
+BEGIN
+    INSERT INTO past_versions SELECT (OLD).*;
+    RETURN NEW;
+END
+$$;
+CREATE TRIGGER keep_version BEFORE UPDATE ON memories FOR EACH ROW EXECUTE FUNCTION keep_version();
+
 CREATE FUNCTION is_another_claim(before memories, after memories) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN (before.text_version, before.shelf, before.subject, before.created_at)
     IS DISTINCT FROM (after.text_version, after.shelf, after.subject, after.created_at);
 
-CREATE FUNCTION finish_version() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION finish_version() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     IF TG_OP = 'INSERT' THEN
         INSERT INTO usage (memory, last_used) VALUES (NEW.id, days_used(NEW.owner));

@@ -23,13 +23,15 @@ $$;
 -- rights then decide which of those events it sees.
 CREATE FUNCTION events_about(memory_id uuid) RETURNS bigint[]
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = memd_routines, memd, pg_temp
-RETURN ARRAY(SELECT id FROM events WHERE memories @> ARRAY[memory_id]);
+RETURN ARRAY(
+    SELECT id FROM events WHERE memories @> ARRAY[memory_id] AND (owner = session_user OR is_open_to_user(shelf))
+);
 
 CREATE FUNCTION event_json(e events) RETURNS jsonb LANGUAGE sql STABLE
 RETURN e.detail
     || jsonb_build_object('id', e.id, 'at', e.at, 'agent', e.agent, 'action', e.action, 'memories', e.memories)
     || jsonb_strip_nulls(jsonb_build_object(
-        'scope', e.scope, 'task', e.task, 'session', e.session,
+        'user', nullif(e.owner, session_user), 'scope', e.scope, 'task', e.task, 'session', e.session,
         CASE WHEN e.is_read THEN 'query' ELSE 'reason' END, e.note
     ));
 

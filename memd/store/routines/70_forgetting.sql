@@ -23,7 +23,7 @@ BEGIN
     UPDATE memories m
     SET state = 'archived', action = due_for(m, 0),
         reason = CASE due_for(m, 0) WHEN 'expire' THEN 'It expired' ELSE 'It faded' END
-    WHERE id = ANY (ids) AND state = 'active' AND due_for(m, 0) IS NOT NULL
+    WHERE id = ANY (ids) AND owner = session_user AND state = 'active' AND due_for(m, 0) IS NOT NULL
     RETURNING id;
 END
 $$;
@@ -62,15 +62,16 @@ $$;
 
 -- Deletes memories and everything derived from them, and leaves a receipt without text. It runs with the
 -- schema owner's rights, to reach other agents' events, so it checks for itself whose memories they are.
+-- What it blanks must not depend on other users' memories, or that would tell the caller what they hold.
 CREATE FUNCTION delete_memories(given uuid[], other_terms bigint[], receipt text) RETURNS uuid[]
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = memd_routines, memd, public, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = memd_routines, memd, pg_temp AS $$
 DECLARE
     ids uuid[];
     their_terms bigint[];
     their_shelves bigint[];
     emptied_scopes text[];
 BEGIN
-    PERFORM lock_scopes_of(given);
+    PERFORM lock_scopes(ARRAY(SELECT DISTINCT scope FROM memories WHERE id = ANY (given) AND owner = session_user));
     ids := ARRAY(
         SELECT id FROM memories
         WHERE id = ANY (given) AND owner = session_user
@@ -95,12 +96,16 @@ BEGIN
     )
     SELECT array_agg(scope) INTO emptied_scopes FROM emptied;
     UPDATE events SET scope = NULL, task = NULL, session = NULL, note = NULL, query_terms = NULL
-    WHERE id IN (SELECT unnest(events_about(erased)) FROM unnest(ids) erased)
+    WHERE id IN (SELECT unnest(ARRAY(SELECT id FROM events WHERE memories @> ARRAY[erased])) FROM unnest(ids) erased)
         AND num_nonnulls(scope, task, session, note) > 0;
     UPDATE events e SET scope = NULL
-    WHERE owner = session_user AND scope = ANY (emptied_scopes) AND NOT EXISTS (SELECT FROM shelves WHERE scope = e.scope);
+    WHERE owner = session_user AND scope = ANY (emptied_scopes)
+        AND NOT EXISTS (SELECT FROM shelves WHERE scope = e.scope AND is_open_to_user(id));
     -- A query can give a memory away without having returned it, by a word that only that memory had.
-    their_terms := ARRAY(SELECT unnest(their_terms) EXCEPT SELECT unnest(terms) FROM chunks);
+    their_terms := ARRAY(
+        SELECT unnest(their_terms)
+        EXCEPT SELECT unnest(terms) FROM chunks WHERE shelf IN (SELECT id FROM shelves WHERE is_open_to_user(id))
+    );
     UPDATE events SET note = NULL, query_terms = NULL
     WHERE owner = session_user AND query_terms IS NOT NULL
         AND EXISTS (SELECT FROM unnest(query_terms) t WHERE t IN (SELECT unnest(their_terms)));
@@ -108,6 +113,7 @@ BEGIN
     PERFORM record_event(jsonb_build_object('action', receipt), ids);
     IF receipt = 'erase' THEN
         INSERT INTO unfinished_erasures DEFAULT VALUES;
+        NOTIFY memd_erased;
     END IF;
     RETURN ids;
 END

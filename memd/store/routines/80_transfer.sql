@@ -75,7 +75,10 @@ BEGIN
     END IF;
     m := imported_version(given);
     m.position := nextval('arrivals');
-    INSERT INTO memories SELECT (m).*;
+    INSERT INTO memories SELECT (m).* ON CONFLICT DO NOTHING;
+    IF NOT FOUND THEN
+        PERFORM refuse('06', format('The id %s is taken by another user. Give that memory another id.', m.id));
+    END IF;
     PERFORM index_imported(m, passages, embeddings, model_id, m.state = 'active');
     UPDATE usage
     SET recall_count = (given ->> 'recall_count')::integer, last_used = last_used - (given ->> 'idle_days')::integer
@@ -95,7 +98,7 @@ DECLARE
     latest memories;
     m memories;
 BEGIN
-    SELECT * INTO latest FROM memories WHERE id = (given ->> 'id')::uuid AND version > its_number;
+    SELECT * INTO latest FROM memories WHERE id = (given ->> 'id')::uuid AND owner = session_user AND version > its_number;
     IF NOT FOUND OR EXISTS (SELECT FROM past_versions WHERE id = latest.id AND version = its_number) THEN
         RETURN false;
     END IF;

@@ -1,0 +1,72 @@
+"""The two places that a daemon's database can come from."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from memd.errors import Unavailable
+from memd.paths import Home
+from memd.postgres.programs import SUPERUSER
+from memd.postgres.server import Postgres
+from memd.store import embedded
+from memd.store.database import Database
+from memd.store.scrubbing import finish_erasures
+from memd.store.team.joining import join
+
+
+class OwnPostgres:
+    longest_retry_seconds = 60
+    restarting = "Restarting the database"
+
+    def __init__(
+        self, home: Home, report: Callable[[str], None], on_exit: Callable[[], None], is_stopping: Callable[[], bool]
+    ) -> None:
+        self._home = home
+        self._report = report
+        self._on_exit = on_exit
+        self._is_stopping = is_stopping
+        self._server = Postgres(home)
+
+    def start(self) -> Database:
+        self._server.start(on_exit=self._on_exit)
+        started = time.monotonic()
+        # No deadline: recovery after a crash takes as long as it takes.
+        while not self._server.is_ready():
+            if self._is_stopping():
+                raise Unavailable("memd was stopped while it was starting.")
+            if time.monotonic() - started > 1:
+                self._report("Waiting for Postgres to finish its recovery")
+            time.sleep(0.01)
+        embedded.set_up(self._home)
+        admin_address = embedded.address(self._home.postgres_sockets, SUPERUSER)
+        # If it cannot be done now, as on a full disk, upkeep tries again.
+        with contextlib.suppress(Unavailable):
+            finish_erasures(admin_address)
+        return Database(embedded.address(self._home.postgres_sockets), admin_address)
+
+    def is_running(self) -> bool:
+        return self._server.is_running()
+
+    def stop(self) -> None:
+        self._server.stop()
+
+
+class TeamPostgres:
+    # A try is cheap, and watchers hear of no change until one succeeds.
+    longest_retry_seconds = 10
+    restarting = "Connecting to the database again"
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._database: Database | None = None
+
+    def start(self) -> Database:
+        self._database = join(self._url)
+        return self._database
+
+    def is_running(self) -> bool:
+        return self._database is not None and not self._database.is_lost
+
+    def stop(self) -> None:
+        if self._database:
+            self._database.close()

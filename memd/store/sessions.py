@@ -1,0 +1,35 @@
+"""Opens a connection, and gives it the settings that the routines rely on."""
+
+from typing import Any
+
+import psycopg
+from psycopg.types.json import Jsonb
+
+from memd.errors import Unavailable
+from memd.records import Json
+from memd.store.sql import QUERIES
+
+CLIENT_OPTIONS: Json = {"client_encoding": "UTF8", "application_name": "memd"}
+# Routines keep their plans. One made while a table was nearly empty must not scan it once it is large.
+SETTINGS = {"timezone": "UTC", "enable_seqscan": "off", "jit": "off"}
+# A team's server may have other defaults than memd's own.
+_ASSUMED = {
+    "default_transaction_isolation": "read committed",
+    "datestyle": "ISO",
+    "idle_session_timeout": "0",
+    "row_security": "on",
+}
+
+
+def connect(address: str) -> psycopg.Connection[Any]:
+    try:
+        return psycopg.connect(address, autocommit=True)
+    except psycopg.Error as error:
+        # libpq names the server and the role, and never the password.
+        reason = " ".join(str(error).partition("Multiple connection attempts")[0].split())
+        raise Unavailable(f"Cannot connect to the database: {reason.removeprefix('connection failed: ')}") from None
+
+
+def set_up(connection: psycopg.Connection[Any]) -> None:
+    connection.execute(QUERIES["set_search_path"])
+    connection.execute(QUERIES["apply_settings"], {"settings": Jsonb(SETTINGS | _ASSUMED)})

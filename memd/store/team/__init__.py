@@ -1,0 +1,1 @@
+"""A Postgres that memd does not run, shared by several daemons."""
