@@ -7,8 +7,7 @@ import pytest
 from memd.errors import NotFound
 
 
-@pytest.mark.parametrize("days", [0, 30, 400])
-def test_fading_soon_names_what_a_later_decay_would_archive(store, owner, days):
+def test_fading_soon_names_what_a_later_decay_would_archive(store, owner):
     kinds = itertools.product(("scratch", "error", "fact", "document"), (0, 0.5, 1), (False, True), range(4))
     items = [{"content": "A note.", "kind": k, "importance": i, "pinned": p, "dedup": False} for k, i, p, _ in kinds]
     owner.store_many([*items, {"content": "It expires.", "pinned": True, "expires_at": "7d"}])
@@ -17,10 +16,11 @@ def test_fading_soon_names_what_a_later_decay_would_archive(store, owner, days):
         "UPDATE usage SET last_used = last_used - position % 4 * 110, recall_count = position % 3 "
         "FROM memories WHERE id = memory"
     )
-    listed = owner.call("decay.list", days=days, limit=1000)
-    due = owner.decay(dry_run=True, after_days=days)
-    assert {memory["id"] for memory in listed["memories"]} == set(due["ids"])
-    assert listed["total"] == due["count"] > 0
+    for days in (0, 30, 400):
+        listed = owner.call("decay.list", days=days, limit=1000)
+        due = owner.decay(dry_run=True, after_days=days)
+        assert {memory["id"] for memory in listed["memories"]} == set(due["ids"])
+        assert listed["total"] == due["count"] > 0
 
 
 def test_an_agent_learns_nothing_of_anothers_private_memory(store):

@@ -42,6 +42,8 @@ def run(say: Callable[[str], None], *, opens_browser: bool, idle_seconds: float)
 
     def stop_when_unused() -> None:
         while not (server.should_exit or no_browser.is_set() or live.idle_seconds() > idle_seconds):
+            if not server.started:
+                live.note_visit()
             time.sleep(0.1)
         live.is_closing = server.should_exit = True
 

@@ -12,12 +12,17 @@ document.addEventListener("change", (event) => {
 });
 
 // An erasure can take a while. A download never leaves the page, so its form stays ready.
+let sent = null;
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post" || "downloads" in event.target.dataset) return;
-  if (document.body.classList.contains("working")) event.preventDefault();
+  if (event.target === sent) event.preventDefault();
+  sent = event.target;
   document.body.classList.add("working");
 });
-addEventListener("pageshow", () => document.body.classList.remove("working"));
+addEventListener("pageshow", () => {
+  sent = null;
+  document.body.classList.remove("working");
+});
 
 // Leaving the editor by a stray key or click would lose what was typed.
 const editor = document.getElementById("editor");
