@@ -100,7 +100,8 @@ def test_searching_as_you_type_explains_the_rank_and_reinforces_nothing(page, st
     expect(rows(page)).to_have_text([DEPLOYS])
     page.get_by_label("Search").fill("how long do we keep backups")
     expect(rows(page)).to_have_text([BACKUPS])
-    page.get_by_text("Why this ranked here").click()
+    for key in ("ArrowDown", "w"):
+        page.keyboard.press(key)
     expect(page.get_by_role("row", name="Close in meaning")).to_be_visible()
     rows(page).click()
     expect(page.get_by_text("No agent has read it lately.")).to_be_visible()
@@ -176,6 +177,18 @@ def test_an_edit_neither_overwrites_an_agents_nor_is_lost(page, store, ids):
     button(page, "Save").click()
     expect_notice(page, "Saved")
     assert store.owner.get(ids[DEPLOYS])["content"] == "Deploys go out on Fridays."
+
+
+def test_an_edit_during_a_pause_is_kept_until_the_user_resumes(page, owner, ids):
+    owner.pause()
+    page.goto(f"/memory/{ids[DEPLOYS]}/edit")
+    page.get_by_label("Text").fill("Deploys go out on Fridays.")
+    button(page, "Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("Not saved")
+    assert owner.status()["paused"]
+    button(page, "Resume and save").click()
+    expect_notice(page, "Saved")
+    assert owner.get(ids[DEPLOYS])["content"] == "Deploys go out on Fridays."
 
 
 def test_a_memorys_page_tells_its_reasons_readers_and_fate(page, store, ids):

@@ -77,7 +77,9 @@ def _answer(page: Page, visit: Visit) -> Response:
         return page(visit)
     except MemdError as error:
         code, title = _PROBLEMS.get(type(error), (400, "That did not work"))
-        return visit.show("problem.html", code, title=title, message=error.message)
+        # The daemon words this one for an agent.
+        message = "Nothing was changed. Resume, and then try again." if isinstance(error, Paused) else error.message
+        return visit.show("problem.html", code, title=title, message=message)
     except Exception as error:
         # Without its message, which may quote a memory.
         print(*traceback.format_tb(error.__traceback__), type(error).__name__, sep="", file=sys.stderr)

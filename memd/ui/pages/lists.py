@@ -55,7 +55,7 @@ def _search(visit: Visit, query: str, wanted: Json) -> Json:
     found = visit.client.call("memory.recall", query=query, **options)["memories"]
     if visit.status and sum(visit.status["counts"].values()) <= _MOST_SCANNED:
         recalled = {memory["id"] for memory in found}
-        found += [memory for memory in _holding(visit, query, wanted) if memory["id"] not in recalled]
+        found += [each | {"is_literal": True} for each in _holding(visit, query, wanted) if each["id"] not in recalled]
     found = found[:_MOST_RESULTS]
     return {"memories": found, "total": len(found), "is_cut": len(found) == _MOST_RESULTS, "cursor": None}
 

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from memd.errors import MemdError, NotFound, Stale
+from memd.errors import MemdError, NotFound, Paused, Stale
 from memd.records import OWNER, Json, Link, Memory
 from memd.ui.visit import Visit
 from memd.ui.wording import local_time
@@ -41,10 +41,14 @@ def save(visit: Visit) -> Response:
     """Whatever goes wrong, the form comes back with what was typed."""
     try:
         version = visit.whole_number("version")
+        if visit.text("resume"):
+            visit.client.resume()
         saved = visit.client.call("memory.update", id=visit.id, expected_version=version, **_changes(visit))
     except Stale:
         current = visit.client.get(visit.id)
         return visit.show("edit.html", 409, draft={**visit.fields, "version": current["version"]}, current=current)
+    except Paused:
+        return visit.show("edit.html", 409, draft=dict(visit.fields), is_paused=True)
     except MemdError as error:
         return visit.show("edit.html", 400, draft=dict(visit.fields), problem=error.message)
     return visit.finish("redact" if saved.get("redacted") else "save", to=f"/memory/{visit.id}")

@@ -27,5 +27,7 @@ addEventListener("pageshow", () => {
 // Leaving the editor by a stray key or click would lose what was typed.
 const editor = document.getElementById("editor");
 const warn = (event) => event.preventDefault();
+// An editor that answers a form holds a draft that could not be saved.
+if (editor && document.body.dataset.method === "POST") addEventListener("beforeunload", warn);
 editor?.addEventListener("input", () => addEventListener("beforeunload", warn));
 editor?.addEventListener("submit", () => removeEventListener("beforeunload", warn));
