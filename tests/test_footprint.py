@@ -1,4 +1,10 @@
+import sys
 import threading
+
+import psutil
+import pytest
+
+from tests.support import Wire
 
 MIB = 1 << 20
 
@@ -26,3 +32,32 @@ def test_a_bulk_store_takes_bounded_memory_and_gives_it_back(own):
         sampler.join()
     assert max(sizes) - sizes[0] < 120 * MIB
     assert daemon.memory_info().rss - sizes[0] < 50 * MIB
+
+
+def call_with(value):
+    return b'{"jsonrpc":"2.0","id":1,"method":"memory.store","params":{"content":"x","metadata":{"a":%s}}}' % value
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can cap a running process")
+def test_oversized_and_deeply_nested_input_is_refused_under_a_memory_cap(own):
+    own.owner.store("Still here.")
+    daemon, wire = own.daemon(), Wire(own.home.socket)
+    assert "result" in wire.call("status")
+    cap = daemon.memory_info().data + 150 * MIB
+    daemon.rlimit(psutil.RLIMIT_DATA, (cap, cap))
+    for value in (
+        b'"%s"' % (b"x" * 200 * MIB),
+        b'"%s"' % (b"x" * 15 * MIB),
+        b'"%s"' % (b'\\"' * 7 * MIB),
+        b"[" * 900_000,
+        b"[" * 15 * MIB,
+        b'{"a":' * 3 * MIB,
+        b"[%s1]" % (b"{}," * 5 * MIB),
+        b"[%s1]" % (b"1.5," * 3 * MIB),
+        b"[%s1]" % (b'{"a":1},' * 300_000),
+    ):
+        assert wire.ask(call_with(value))["error"]["code"] == -32004
+    assert wire.ask(call_with(b'"' + b'\\"' * 7 * MIB))["error"]["code"] == -32700
+    assert wire.call("status")["result"]["pid"] == daemon.pid
+    assert wire.call("memory.recall", query="still here")["result"]["memories"]
+    wire.close()

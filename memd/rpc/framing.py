@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 from datetime import date
 from io import BufferedIOBase
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +14,9 @@ from memd.errors import LimitExceeded, ParseError
 MAX_LINE_BYTES = 16 * 1024 * 1024
 MAX_ITEMS = 1000
 LINE_TOO_LONG = "The request is over 16 MiB. Send fewer or smaller items in each call."
+# Once parsed, a line full of tiny values would take thirty times its own size.
+_MOST_PARTS = 1_000_000
+_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{,]')
 
 
 def read_line(stream: BufferedIOBase) -> bytes:
@@ -28,6 +33,8 @@ def skip_line(stream: BufferedIOBase) -> None:
 
 
 def decode(line: bytes) -> Any:
+    if len(line) > _MOST_PARTS and any(islice(_PART.finditer(line), _MOST_PARTS, None)):
+        raise LimitExceeded("The request has over a million parts. Send fewer or smaller items in each call.")
     try:
         return json.loads(line.decode(), parse_constant=_finite, parse_float=_finite)
     except UnicodeDecodeError as error:
