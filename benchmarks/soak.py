@@ -87,7 +87,7 @@ class Soak:
         self._daemon()
         stored = {each["id"]: (each["content"], each["state"]) for each in self._owner.memories({"state": EVERY_STATE})}
         ledger = {memory_id: ways for client in self._clients for memory_id, ways in client.ledger.items()}
-        active = [memory_id for memory_id in ledger if stored.get(memory_id, ("", ""))[1] == "active"]
+        active = [memory_id for memory_id in ledger if memory_id in stored and stored[memory_id][1] == "active"]
         looked_for = self._random.sample(active, min(len(active), _MOST_LOOKED_FOR))
         with self._connect() as connection:
             (counted,) = connection.cursor(row_factory=dict_row).execute(_SQL["count_faults"]).fetchall()

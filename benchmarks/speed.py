@@ -34,17 +34,18 @@ class Run:
         self.unseen = iter(sentences[_TIMED_CALLS:_HELD_OUT])
         self.sentences = sentences[_HELD_OUT:]
 
-    def size(self) -> int:
-        return int(self.client.status()["counts"]["active"])
-
     def say(self, measure: str, result: object) -> None:
         click.echo(f"  {measure:<32}{result}")
 
     def recall(self, query: str) -> None:
         self.agent.recall(query, scope=SCOPE)
 
+    def fill_index(self) -> None:
+        """A write waits for the index, where a recall would search the database meanwhile."""
+        self.agent.store(next(self.unseen), scope=SCOPE)
+
     def time_recall(self) -> Timing:
-        self.recall("A first call fills the index.")
+        self.fill_index()
         return time_beside_floor(self.embedder, self.queries, self.recall)
 
     def time_store(self) -> Timing:
@@ -61,15 +62,17 @@ class Run:
             file.flush()
             footprint.run_memd(self.home, "import", file.name)
 
+    def describe_rate(self, stored: int, began: float) -> str:
+        ended = time.perf_counter()
+        self.embedder.passages(self.sentences[:_BLOCK])
+        rate, own = stored / (ended - began), _BLOCK / (time.perf_counter() - ended)
+        return f"{rate:.0f} a second, {rate / own:.0%} of the embedder's {own:.0f}"
+
     def measure_import(self, start: int, stop: int) -> None:
         began = time.perf_counter()
-        for first in range(start, stop, _BLOCK):
-            self.embedder.passages(self.sentences[first : min(stop, first + _BLOCK)])
-        embedded = time.perf_counter()
         with footprint.daemon_sizes(self.client) as sizes:
             self.import_file(start, stop)
-        own, whole = (stop - start) / (embedded - began), (stop - start) / (time.perf_counter() - embedded)
-        self.say("import, with checks", f"{whole:.0f} a second, {whole / own:.0%} of the embedder's {own:.0f}")
+        self.say("import, with checks", self.describe_rate(stop - start, began))
         self.say("daemon's memory meanwhile", f"from {sizes[0]:.0f} MB to at most {max(sizes):.0f} MB")
 
     def measure_recall_during_import(self, start: int, stop: int) -> None:
@@ -85,7 +88,7 @@ class Run:
         for first in range(start, stop, _BLOCK):
             items = [record | {"dedup": False} for record in self.records(first, min(stop, first + _BLOCK))]
             self.client.call("memory.store_many", items=items)
-        self.say("store_many, without checks", f"{(stop - start) / (time.perf_counter() - began):.0f} a second")
+        self.say("store_many, without checks", self.describe_rate(stop - start, began))
 
     def measure_search(self, compared: int) -> None:
         self.say("recall", self.time_recall())
@@ -101,6 +104,9 @@ class Run:
     def measure_start(self) -> None:
         starts = footprint.time_starts(self.client, self.home, SCOPE, self.queries[:5])
         self.say("start to first answer", f"median {starts.median:.0f} ms")
+        began = time.perf_counter()
+        self.fill_index()
+        self.say("from there to a full index", f"{time.perf_counter() - began:.1f} s")
 
     def measure_erasure(self) -> None:
         stored = self.client.store(next(self.unseen), scope=SCOPE, dedup=False)["memory"]

@@ -1,7 +1,7 @@
 """BM25."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from memd.index.column import Mask, Rows
 from memd.index.postings import Holders
+from memd.records import Json
 
 
 @dataclass(frozen=True)
 class Term:
     id: int
     weight: float
-    holders: Holders
+    # By how many passages.
+    held: int
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,15 @@ class Keywords:
     terms: list[Term]
     passages: int
     mean_length: float
+    # By term, if these keywords come from the index.
+    holders: dict[int, Holders] = field(default_factory=dict)
 
     def candidates(self, lengths: NDArray[np.int16], eligible: Mask) -> tuple[Rows, NDArray[np.float64]]:
         """The eligible rows that hold any of the terms, with their scores."""
         scores = np.zeros(len(lengths))
         is_held = np.zeros(len(lengths), np.bool_)
         for term in self.terms:
-            rows, counts = term.holders
+            rows, counts = self.holders[term.id]
             scores[rows] += term.weight * saturation(counts, lengths[rows], self.mean_length)
             is_held[rows] = True
         rows = np.flatnonzero(is_held & eligible)
@@ -47,9 +51,12 @@ class Keywords:
         return scores if any(scores) else None
 
 
-def weigh(term: int, holders: Holders, passages: int) -> Term:
-    held = len(holders.rows)
-    return Term(term, math.log(1 + (passages - held + 0.5) / (held + 0.5)), holders)
+def weigh(shelves: list[Json], held: dict[int, int]) -> Keywords:
+    """From each shelf's chunk_count and term_count, and the number of their passages that hold each term."""
+    passages = sum(shelf["chunk_count"] for shelf in shelves)
+    mean_length = max(1.0, sum(shelf["term_count"] for shelf in shelves) / max(1, passages))
+    terms = [Term(term, math.log(1 + (max(0, passages - n) + 0.5) / (n + 0.5)), n) for term, n in held.items()]
+    return Keywords(sorted(terms, key=lambda term: (-term.weight, term.id)), passages, mean_length)
 
 
 def saturation(count: Any, length: Any, mean_length: float) -> Any:

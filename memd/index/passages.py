@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,12 +84,9 @@ class Passages:
         return len(rows)
 
     def keywords(self, shelves: list[Json], terms: list[int]) -> Keywords:
-        """Each shelf is its id, chunk_count and term_count."""
-        passages = sum(shelf["chunk_count"] for shelf in shelves)
-        mean_length = max(1.0, sum(shelf["term_count"] for shelf in shelves) / max(1, passages))
-        holders = self._postings.holders(terms, self._on([shelf["id"] for shelf in shelves])) if terms else []
-        weighed = [weigh(term, its, max(passages, len(its.rows))) for term, its in zip(terms, holders, strict=True)]
-        return Keywords(sorted(weighed, key=lambda term: (-term.weight, term.id)), passages, mean_length)
+        found = self._postings.holders(terms, self._on([shelf["id"] for shelf in shelves])) if terms else []
+        holders = dict(zip(terms, found, strict=True))
+        return replace(weigh(shelves, {term: len(its.rows) for term, its in holders.items()}), holders=holders)
 
     def eligible(self, shelves: list[int], narrowing: Narrowing | None = None) -> Mask:
         mask = self._on(shelves)

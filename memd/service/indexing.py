@@ -2,7 +2,8 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from memd.models.encoder import Floats
@@ -36,3 +37,34 @@ def index_texts(model: Model, texts: Sequence[str]) -> list[IndexedText]:
         indexed.append(IndexedText(described, vectors[first : first + len(own)]))
         first += len(own)
     return indexed
+
+
+class Indexer:
+    """Texts whose indexing can be done ahead of its use."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+        self._ready: dict[int, list[IndexedText]] = {}
+
+    def prepare(self, model: Model) -> None:
+        self._ready[model.id] = index_texts(model, self._texts)
+
+    def take(self, model: Model) -> list[IndexedText]:
+        return self._ready.pop(model.id, None) or index_texts(model, self._texts)
+
+
+def one_ahead(indexers: Sequence[Indexer], model: Callable[[], Model]) -> Iterator[Indexer]:
+    """Prepares each while the one before it is in use, so that the model and the database work at once.
+
+    A failure here is not lost: `take` meets it again.
+    """
+
+    def prepare(indexer: Indexer) -> None:
+        indexer.prepare(model())
+
+    with ThreadPoolExecutor(1, "indexer") as pool:
+        prepared = [pool.submit(prepare, indexer) for indexer in indexers[:1]]
+        for place, indexer in enumerate(indexers, 1):
+            wait(prepared)
+            prepared = [pool.submit(prepare, following) for following in indexers[place : place + 1]]
+            yield indexer

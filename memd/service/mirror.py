@@ -5,16 +5,21 @@ fetches what is newer than the copy. It asks under its own rights, and so never 
 """
 
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from memd.errors import Unavailable
 from memd.index.passages import Passage, Passages
 from memd.index.vectors import Floats
 from memd.records import Json
 from memd.store.database import Queries
 
 _CHUNKS_PER_FETCH = 1000
+# Fewer missing chunks than this are fetched in about the time of one search in the database.
+_FAR_BEHIND = 3000
 # Removed rows take room until the copy is begun anew.
 _LEAST_WASTE = 10_000
 
@@ -31,11 +36,31 @@ class Copy:
         self.model_id = model_id
         self._dimensions = dimensions
         self._shelves: dict[int, _Shelf] = {}
+        self._loading = threading.Lock()
         self.passages = Passages(dimensions)
 
     def revision(self, shelf_id: int) -> int:
         """The copy has every change to the shelf up to this one."""
         return self._shelves[shelf_id].revision if shelf_id in self._shelves else 0
+
+    def is_far_behind(self, shelves: list[Json]) -> bool:
+        copied = sum(self._shelves[shelf["id"]].size for shelf in shelves if shelf["id"] in self._shelves)
+        return bool(sum(shelf["chunk_count"] for shelf in shelves) - copied > _FAR_BEHIND)
+
+    def catch_up_in_background(
+        self, connect: Callable[[], AbstractContextManager[Queries]], shelves: list[Json]
+    ) -> None:
+        """One at a time. What is left out, or fails, is asked for again by the next search."""
+
+        def load() -> None:
+            try:
+                with suppress(Unavailable), connect() as queries:
+                    self.catch_up(queries, shelves)
+            finally:
+                self._loading.release()
+
+        if self._loading.acquire(blocking=False):
+            threading.Thread(target=load, name="index", daemon=True).start()
 
     def catch_up(self, queries: Queries, shelves: list[Json]) -> None:
         """Never call this in a transaction that has written: it could be rolled back."""

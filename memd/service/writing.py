@@ -12,7 +12,7 @@ import numpy as np
 from memd.errors import InvalidParams, MemdError, Paused, Unavailable
 from memd.records import GLOBAL_SCOPE, RECORD_KINDS, Json
 from memd.service import params
-from memd.service.indexing import IndexedText, fingerprint, index_texts
+from memd.service.indexing import IndexedText, Indexer, fingerprint, index_texts, one_ahead
 from memd.service.judging import judge
 from memd.service.nominating import Nominator
 from memd.service.reading import fetch
@@ -75,7 +75,7 @@ def again_if_model_changed(write: Callable[P, T]) -> Callable[P, T]:
 @again_if_model_changed
 def store(caller: Caller, given: params.Store) -> Json:
     draft = _draft(caller, given, [])
-    model, (prepared,) = _prepare(caller, [draft])
+    model, (prepared,) = _prepare(caller, [draft], Indexer([draft.fields["content"]]))
     with caller.writing(draft.scope) as queries:
         return _write(queries, model, prepared)
 
@@ -88,9 +88,11 @@ def store_many(caller: Caller, given: params.StoreMany) -> Json:
             drafts[place] = _draft(caller, *accept(caller.runtime.config, item, params.Store))
         except MemdError as error:
             results[place] = _failure(place, error, given.atomic)
-    for group in _groups(drafts, len(given.items) if given.atomic else _GROUP_SIZE):
+    groups = list(_groups(drafts, len(given.items) if given.atomic else _GROUP_SIZE))
+    indexers = [Indexer([draft.fields["content"] for draft in group.values()]) for group in groups]
+    for group, indexer in zip(groups, one_ahead(indexers, caller.model), strict=True):
         try:
-            results |= _write_group(caller, group, given.atomic)
+            results |= _write_group(caller, group, indexer, given.atomic)
         except MemdError as error:
             # Once some are committed, the caller must learn which.
             if given.atomic or not any("memory" in result for result in results.values()):
@@ -182,10 +184,10 @@ def _draft(caller: Caller, given: params.Store, redacted: list[str]) -> Draft:
     return Draft(_fields(caller, given) | {"id": given.id and str(given.id)}, given.dedup, redacted)
 
 
-def _prepare(caller: Caller, drafts: list[Draft]) -> tuple[Model, list[_Prepared]]:
+def _prepare(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tuple[Model, list[_Prepared]]:
     model = caller.model()
     caller.count_day_of_use()
-    texts = index_texts(model, [draft.fields["content"] for draft in drafts])
+    texts = indexer.take(model)
     nominator = Nominator(caller, model, (draft.scope for draft in drafts if draft.is_compared))
 
     def search(draft: Draft, text: IndexedText) -> Json:
@@ -227,8 +229,8 @@ def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:
 
 
 @again_if_model_changed
-def _write_group(caller: Caller, group: dict[int, Draft], atomic: bool) -> dict[int, Json]:
-    model, prepared = _prepare(caller, list(group.values()))
+def _write_group(caller: Caller, group: dict[int, Draft], indexer: Indexer, atomic: bool) -> dict[int, Json]:
+    model, prepared = _prepare(caller, list(group.values()), indexer)
     results = {}
     scopes = [draft.scope for draft in group.values()]
     with caller.writing(min(scopes)) as queries:

@@ -87,12 +87,12 @@ def _check(client: Client, path: Path, batch: Batch) -> None:
             _check(client, path, [numbered])
 
 
-def batches(records: Iterable[tuple[int, Json]]) -> Iterator[Batch]:
+def batches(records: Iterable[tuple[int, Json]], most_records: int = _BATCH_RECORDS) -> Iterator[Batch]:
     batch: Batch = []
     batch_bytes = 0
     for number, record in records:
         size = len(framing.encode(record))
-        if batch and (len(batch) == _BATCH_RECORDS or batch_bytes + size > _BATCH_BYTES):
+        if batch and (len(batch) == most_records or batch_bytes + size > _BATCH_BYTES):
             yield batch
             batch, batch_bytes = [], 0
         batch.append((number, record))

@@ -10,6 +10,8 @@ from memd.transfer.importing import EVERY_STATE, Batch, Progress, batches, check
 # A record that is merged into another memory leaves its id here. Otherwise the next import would state it again,
 # even after that memory was forgotten or corrected.
 _MERGED_IDS = "merged_imports"
+# The daemon commits them in small groups, and embeds one group while it writes another.
+_STORED_AT_ONCE = 256
 
 
 def store_found(client: Client, found: Found, *, dry_run: bool = False, progress: Progress = lambda *_: None) -> Json:
@@ -36,8 +38,10 @@ def store_found(client: Client, found: Found, *, dry_run: bool = False, progress
         return summary | {"added": {"memory": len(new)}, "memories": shown}
     summary |= {"repeats": 0, "conflicts": 0, "redacted": []}
     done = 0
-    for send, has_state in ((_add_as_they_are, True), (_store, False)):
-        for batch in batches(numbered for numbered in new if ("state" in numbered[1]) == has_state):
+    with_state = batches(numbered for numbered in new if "state" in numbered[1])
+    without = batches((numbered for numbered in new if "state" not in numbered[1]), _STORED_AT_ONCE)
+    for send, its_batches in ((_add_as_they_are, with_state), (_store, without)):
+        for batch in its_batches:
             progress("Importing", done, len(new))
             send(client, batch, summary)
             done += len(batch)

@@ -30,7 +30,7 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
     readable = model.calibration.readable_share(query) if weight > 0 else 0
     keywords = query if weight * readable < 1 else ""
     with caller.queries() as queries:
-        searched = Extent(queries, caller.copy(model), wanted)
+        searched = Extent(caller, queries, caller.copy(model), wanted)
         subjects = searched.subjects_among(queries, possible_names(query))
     vector = model.embedder.queries([without_names(query, subjects)])[0] if weight > 0 else None
     by_signals = (options.fusion or config.fusion) == "scores"

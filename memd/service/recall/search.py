@@ -57,13 +57,12 @@ class Search:
         self._copy = extent.copy
         self._filter = extent.filter
         self._vector = vector
-        with self._copy.passages.lock:
-            asked = self._copy.passages.keywords(extent.shelves, list(term_counts(keywords)))
-        # A search beyond the index must also try the terms that the index lacks.
-        held = [term for term in asked.terms if len(term.holders.rows) or not extent.is_indexed]
+        asked = extent.keywords(queries, list(term_counts(keywords)))
+        # Only live passages are counted, so any other search must also try the terms that they lack.
+        held = [term for term in asked.terms if term.held or not extent.is_live]
         self._keywords = replace(asked, terms=held[:_MOST_TERMS])
         self.statistics = TermStatistics(
-            asked.passages, [len(term.holders.rows) for term in self._keywords.terms], len(asked.terms) - len(held)
+            asked.passages, [term.held for term in self._keywords.terms], len(asked.terms) - len(held)
         )
 
     def best(self, limit: int) -> list[Candidate]:

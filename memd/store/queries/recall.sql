@@ -2,6 +2,11 @@
 SELECT name FROM unnest(%(names)s::text[]) name
 WHERE EXISTS (SELECT FROM memories m WHERE subject = name AND fits(m, %(wanted)s) OFFSET 0);
 
+-- name: count_holders
+SELECT term, count(*) FROM chunks, unnest(terms) term
+WHERE shelf = ANY (%(shelves)s::bigint[]) AND live AND terms && %(terms)s::bigint[] AND term = ANY (%(terms)s::bigint[])
+GROUP BY term;
+
 -- name: search_exhaustively
 WITH eligible AS MATERIALIZED (
     SELECT c.id,
