@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -84,19 +85,21 @@ class Server:
         return store
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("server"))
     yield server
     server.stop()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def daemons(server, tmp_path_factory):
     """Alice's and Bob's, on the database `team`."""
     server.create("team")
     server.prepare("team")
     stores = [server.home(tmp_path_factory.mktemp(role), role, "team") for role in ("alice", "bob")]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda store: store.owner.start(), stores))
     yield stores
     for store in stores:
         store.close_clients()
@@ -106,8 +109,6 @@ def daemons(server, tmp_path_factory):
 @pytest.fixture
 def homes(server, daemons):
     server.sql("team", "; ".join(f"DELETE FROM {table}" for table in ("memories", "shelves", "events", "pauses")))
-    for store in daemons:
-        store.owner.status()
     return daemons
 
 

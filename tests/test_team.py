@@ -1,5 +1,6 @@
 """Two people's daemons on one database."""
 
+import contextlib
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -188,6 +189,26 @@ def test_moving_an_embedded_store_as_the_manual_says(server, homes, bob, own, tm
     assert "taken by another user" in homes[1].run("import", tmp_path / "all.jsonl", status=1)
     own.run("edit", id, "--visibility", "team")
     assert found(bob, "timeout") == ["Timeout is 30 seconds"]
+
+
+def test_a_server_that_takes_no_new_connection_says_why_and_is_tried_again(server, homes, bob):
+    server.sql("team", "ALTER ROLE bob NOLOGIN")
+    server.sql(
+        "team",
+        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+        "WHERE usename = 'bob' AND query !~ 'min\\(until\\)'",
+    )
+    try:
+        with pytest.raises(Unavailable, match="not permitted to log in"):
+            bob.call("memory.list")
+    finally:
+        server.sql("team", "ALTER ROLE bob LOGIN")
+
+    def answers():
+        with contextlib.suppress(Unavailable):
+            return bob.store(RELEASES)
+
+    assert wait_for(answers)["memory"]["content"] == RELEASES
 
 
 def test_a_lost_connection_heals_even_if_the_database_went_back_in_time(server, homes, alice, bob, tmp_path):

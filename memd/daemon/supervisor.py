@@ -118,6 +118,7 @@ class Supervisor:
                 retry_seconds = min(2 * retry_seconds, self._postgres.longest_retry_seconds)
                 continue
             retry_seconds = 1
+            # A server that comes back may have gone back in time.
             self._runtime.forget_database()
             resource.provide(database)
             threading.Thread(target=self._keep_listening, args=(database,), name="listener", daemon=True).start()
@@ -149,15 +150,19 @@ class Supervisor:
     def _keep_listening(self, database: Database) -> None:
         """The listening connection is always open, so it is the first to know that the server has gone."""
         while not database.is_lost:
-            with contextlib.suppress(MemdError):
+            try:
                 for news in listen(database):
                     self._hear(database, news)
-            # A server that comes back may have gone back in time.
-            self._runtime.forget_database()
+            except Exception as error:
+                if not isinstance(error, MemdError):
+                    report_fault("listening", error)
             if database.team:
                 database.is_lost = True
                 self._wake.set()
-            time.sleep(0.2)
+            elif not database.is_lost:
+                # Postgres has reset itself, or a backup is taking the database's place.
+                self._runtime.forget_database()
+                time.sleep(0.2)
 
     def _hear(self, database: Database, news: News) -> None:
         if news is News.CHANGED:

@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from memd import version
-from memd.errors import InvalidParams, Unavailable
+from memd.errors import InvalidParams, MemdError
 from memd.records import OWNER, Json
 from memd.service import model_choice, params, pausing
 from memd.service.runtime import UPKEEP, Caller, Runtime
@@ -57,7 +57,7 @@ def _is_outdated() -> bool:
 
 
 def _summarise(runtime: Runtime, database: Database, agent: str) -> None:
-    with contextlib.suppress(Unavailable), database.acting_as(agent) as queries, queries.transaction():
+    with contextlib.suppress(MemdError), database.acting_as(agent) as queries, queries.transaction():
         queries.run("give_way")
         runtime.last_summaries[agent] = {
             **pausing.describe_pauses(queries),

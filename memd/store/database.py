@@ -103,6 +103,8 @@ class Team:
     # The role, server and database, for showing.
     name: str
     id_salt: UUID
+    # Listening since the daemon joined. Whoever reads its notifications closes it.
+    listener: psycopg.Connection[Any]
 
 
 class Database:
@@ -136,6 +138,12 @@ class Database:
                     queries.run("act_as", agent=agent)
                     connection.agent = agent
                 yield queries
+            except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedFunction):
+                if not self.team:
+                    raise
+                # That is how an upgrade, or the end of a membership, looks from here. Joining again tells which.
+                self.is_lost = True
+                raise Unavailable("The team's database has changed. Try again; `memd status` says how it is.") from None
             finally:
                 self._lent.discard(connection)
                 self._pool.putconn(connection)

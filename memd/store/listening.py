@@ -3,6 +3,9 @@
 import time
 from collections.abc import Iterator
 from enum import Enum
+from typing import Any
+
+import psycopg
 
 from memd.store import sessions
 from memd.store.database import Database, translated_errors
@@ -19,11 +22,20 @@ class News(Enum):
     PREPARED = "memd_prepared"
 
 
-def listen(database: Database) -> Iterator[News]:
-    """Ends when the database is given up. Raises Unavailable if the connection is lost before that."""
-    with translated_errors(), sessions.connect(database.address) as connection:
+def listener(address: str) -> psycopg.Connection[Any]:
+    connection = sessions.connect(address)
+    try:
         sessions.set_up(connection)
         connection.execute(QUERIES["listen"])
+    except psycopg.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def listen(database: Database) -> Iterator[News]:
+    """Ends when the database is given up. Raises Unavailable if the connection is lost before that."""
+    with translated_errors(), database.team.listener if database.team else listener(database.address) as connection:
         heard = {News.CHANGED}
         while not database.is_lost:
             # No transaction marks the end of a timed pause, so the wait ends there.
