@@ -3,12 +3,18 @@
 import contextlib
 import json
 import shutil
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from memd import NotFound, NotPermitted, Paused, Unavailable
 from memd.integrations.langgraph import MemdStore
+from memd.service import administration
+from memd.transfer.formats import read_file
+from memd.transfer.importing import import_file, preview_file
+from memd.transfer.ingesting import ingest
+from memd.transfer.storing import store_found
 from tests.support import DATA, Wire, contents, wait_for
 from tests.team_server import password
 
@@ -18,6 +24,11 @@ RELEASES = "Releases are cut on Tuesdays."
 
 def found(client, query):
     return contents(client.recall(query, min_score=0, limit=50))
+
+
+def answers(client):
+    with contextlib.suppress(Unavailable):
+        return client.start() and client.call("memory.list")
 
 
 def test_team_memories_are_everyones_and_the_rest_their_owners(alice, bob):
@@ -127,14 +138,24 @@ def test_ids_that_are_derived_from_names_differ_between_users(homes, tmp_path):
         for _ in range(2):
             graph.put(("settings",), "home", {"path": str(store.root)})
             store.owner.call("memory.capture", messages=[{"role": "user", "content": "Hello."}], session="s")
-            store.run("ingest", notes)
-            store.run("import", DATA / "imports" / "notes.jsonl")
+            ingest(store.owner, [notes])
+            store_found(store.owner, read_file(DATA / "imports" / "notes.jsonl"))
             counts.append(store.owner.status()["counts"])
         assert counts[0] == counts[1]
         assert graph.get(("settings",), "home").value == {"path": str(store.root)}
         ids.append({memory["id"] for memory in store.owner.memories()})
     assert len(ids[0]) == len(ids[1]) > 3
     assert not ids[0] & ids[1]
+
+
+def test_an_id_that_a_program_chose_is_kept_and_not_imported_twice(alice, bob, tmp_path):
+    id, path = str(uuid.uuid5(uuid.NAMESPACE_DNS, "releases")), tmp_path / "all.jsonl"
+    assert alice.store(RELEASES, id=id)["memory"]["id"] == id
+    with pytest.raises(NotPermitted, match="taken"):
+        bob.store(RELEASES, id=id)
+    alice.call("memory.export", path=str(path))
+    assert preview_file(alice, path)["known"] == import_file(alice, path)["known"] == 1
+    assert import_file(bob, path)["added"]["memory"] == 1
 
 
 def test_erasure_says_what_it_leaves_and_the_administrator_finishes_it(server, homes, alice, bob):
@@ -148,7 +169,8 @@ def test_erasure_says_what_it_leaves_and_the_administrator_finishes_it(server, h
         return [path for path in (server.data / "base").glob("*/*") if b"zebracorn" in path.read_bytes()]
 
     assert files_with_the_text()
-    assert "Only the role that prepared" in homes[0].run("team", "scrub", server.url("alice", "team"), status=1)
+    with pytest.raises(Unavailable, match="Only the role that prepared"):
+        administration.scrub(server.url("alice", "team"))
     assert homes[0].json("team", "scrub", server.url("keeper", "team"))["checkpoint"] is False
     assert files_with_the_text() == []
     assert alice.call("daemon.check")["unfinished_erasures"] == 0
@@ -164,12 +186,12 @@ def test_backups_are_the_administrators_and_exports_everyones(alice, bob, tmp_pa
     assert "sensitive_encrypted" in (tmp_path / "all.jsonl").read_text()
 
 
-def test_moving_an_embedded_store_as_the_manual_says(server, homes, bob, own, tmp_path):
+def test_moving_an_embedded_store_as_the_manual_says(server, bob, own, tmp_path):
     (notes := tmp_path / "notes.md").write_text("# Releases\n\nThey are cut on Tuesdays.\n")
     id = own.owner.store("Timeout is 30 seconds", sensitive="4711")["memory"]["id"]
     own.owner.update(id, tags=["network"])
     own.owner.store("Timeout is 60 seconds")
-    own.run("ingest", notes)
+    ingest(own.owner, [notes])
     MemdStore(own.owner).put(("settings",), "theme", {"name": "dark"})
     counts = own.owner.status()["counts"]
 
@@ -179,15 +201,16 @@ def test_moving_an_embedded_store_as_the_manual_says(server, homes, bob, own, tm
     own.run("import", tmp_path / "all.jsonl")
 
     assert own.postgres_processes() == []
-    assert own.json("import", tmp_path / "all.jsonl")["known"] == 4
-    assert own.json("ingest", notes)["unchanged"] == 1
+    assert import_file(own.owner, tmp_path / "all.jsonl")["known"] == 4
+    assert ingest(own.owner, [notes]).unchanged == 1
     assert own.owner.status()["counts"] == counts
     assert own.owner.get(id, reveal=True)["sensitive"] == "4711"
     assert len(own.owner.history(id)["versions"]) == 2
     assert MemdStore(own.owner).get(("settings",), "theme").value == {"name": "dark"}
     assert found(bob, "timeout") == []
-    assert "taken by another user" in homes[1].run("import", tmp_path / "all.jsonl", status=1)
-    own.run("edit", id, "--visibility", "team")
+    with pytest.raises(NotPermitted, match="taken by another user"):
+        import_file(bob, tmp_path / "all.jsonl")
+    own.owner.update(id, visibility="team")
     assert found(bob, "timeout") == ["Timeout is 30 seconds"]
 
 
@@ -203,12 +226,8 @@ def test_a_server_that_takes_no_new_connection_says_why_and_is_tried_again(serve
             bob.call("memory.list")
     finally:
         server.sql("team", "ALTER ROLE bob LOGIN")
-
-    def answers():
-        with contextlib.suppress(Unavailable):
-            return bob.store(RELEASES)
-
-    assert wait_for(answers)["memory"]["content"] == RELEASES
+    wait_for(lambda: answers(bob))
+    assert bob.list()["total"] == 0
 
 
 def test_a_lost_connection_heals_even_if_the_database_went_back_in_time(server, homes, alice, bob, tmp_path):
@@ -232,6 +251,6 @@ def test_a_lost_connection_heals_even_if_the_database_went_back_in_time(server, 
     shutil.rmtree(server.data)
     earlier.rename(server.data)
     server.start()
-    wait_for(lambda: alice.status()["state"] == bob.status()["state"] == "ready")
+    wait_for(lambda: answers(alice) and answers(bob))
     alice.store(RELEASES, **TEAM)
     assert contents(bob.recall("when are releases cut", limit=1)) == [RELEASES]

@@ -125,5 +125,5 @@ def _print_events(events: list[Json]) -> None:
         ids = event["memories"]
         about = " ".join(map(short, ids)) if len(ids) <= _IDS_SHOWN else output.counted(len(ids))
         what = " → ".join(filter(None, (_remark(event), about)))
-        rows.append((local_time(event["at"], _SECONDS), event["agent"], event["action"], what))
+        rows.append((local_time(event["at"], _SECONDS), output.author(event), event["action"], what))
     output.print_table(("when", "agent", "action", "what"), rows)

@@ -88,7 +88,7 @@ def _print_conflicts(found: list[Json], state: str) -> None:
                 f"  {side}",
                 short(m["id"]),
                 local_time(m["created_at"], "%Y-%m-%d"),
-                m["agent"],
+                output.author(m),
                 preview(m["content"]),
             )
             for side, m in sides

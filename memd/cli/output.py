@@ -51,6 +51,11 @@ def counted(count: int, one: str = "memory", many: str = "memories") -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
+def author(record: Json) -> str:
+    """Of a memory or an event. On a team's database, the agent's name alone does not say whose it is."""
+    return f"{record['agent']} ({record['user']})" if "user" in record else str(record["agent"])
+
+
 def describe_pause(pause: Json) -> str:
     words = ["writes" if pause["mode"] == "writes" else "reads and writes"]
     words += [f"by {pause['agent']}"] if pause["agent"] else []

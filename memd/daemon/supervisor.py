@@ -113,13 +113,19 @@ class Supervisor:
             except Exception as error:
                 self._postgres.stop()
                 self._wake.clear()
-                resource.fail(_reason("starting the database", error, already_logged=resource.failure))
+                reason = _reason("starting the database", error, already_logged=resource.failure)
+                resource.fail(reason)
+                if self._runtime.is_team:
+                    # For the calls that were waiting for the model when the database went.
+                    self._runtime.model.fail(reason)
                 self._wake.wait(0 if self._stopping else retry_seconds)
                 retry_seconds = min(2 * retry_seconds, self._postgres.longest_retry_seconds)
                 continue
             retry_seconds = 1
             # A server that comes back may have gone back in time.
             self._runtime.forget_database()
+            if database.team:
+                self._runtime.model.forget_failure()
             resource.provide(database)
             threading.Thread(target=self._keep_listening, args=(database,), name="listener", daemon=True).start()
             # The model may have failed only for want of the database.
@@ -145,7 +151,7 @@ class Supervisor:
                 keeper.settle()
             except Exception as error:
                 if not self._stopping:
-                    resource.fail(_reason("loading the model", error))
+                    resource.fail(_reason("loading the model", error, already_logged=resource.failure))
 
     def _keep_listening(self, database: Database) -> None:
         """The listening connection is always open, so it is the first to know that the server has gone."""

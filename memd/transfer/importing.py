@@ -48,9 +48,8 @@ def import_file(client: Client, path: str | Path, *, progress: Progress = lambda
 def preview_file(client: Client, path: Path, *, progress: Progress = lambda *_: None) -> Json:
     """Checks memd's own JSON Lines, and counts the memories that an import would add."""
     check(client, path, memd_export.read(path), progress)
-    salt = client.call("id.salt")["salt"]
-    ids = [personal_id(record["id"], salt) for _, record in memd_export.read(path) if record["type"] == "memory"]
-    known = len(known_ids(client, ids))
+    ids = [record["id"] for _, record in memd_export.read(path) if record["type"] == "memory"]
+    known = len(known_ids(client, list(ids_in_store(client, ids).values())))
     return {"added": {"memory": len(ids) - known}, "known": known}
 
 
@@ -70,6 +69,14 @@ def known_ids(client: Client, ids: list[str]) -> set[str]:
         for start in range(0, len(ids), framing.MAX_ITEMS)
         for memory in client.memories({"ids": ids[start : start + framing.MAX_ITEMS], "state": EVERY_STATE})
     }
+
+
+def ids_in_store(client: Client, ids: list[str]) -> dict[str, str]:
+    """The id that each of a file's ids has, or will have. As in `memory.import`, only a team's database changes any."""
+    salt = client.call("id.salt")["salt"]
+    personal = {given: personal_id(given, salt) for given in ids}
+    present = known_ids(client, [given for given in ids if personal[given] != given])
+    return personal | {given: given for given in present}
 
 
 def stopped(line: int, error: MemdError) -> MemdError:

@@ -2,10 +2,9 @@
 
 from memd.client.blocking import Client
 from memd.errors import MemdError, error_for
-from memd.ids import personal_id
 from memd.records import Json
 from memd.transfer.formats import Found
-from memd.transfer.importing import EVERY_STATE, Batch, Progress, batches, check, known_ids, stopped
+from memd.transfer.importing import EVERY_STATE, Batch, Progress, batches, check, ids_in_store, known_ids, stopped
 
 # A record that is merged into another memory leaves its id here. Otherwise the next import would state it again,
 # even after that memory was forgotten or corrected.
@@ -17,13 +16,15 @@ _STORED_AT_ONCE = 256
 def store_found(client: Client, found: Found, *, dry_run: bool = False, progress: Progress = lambda *_: None) -> Json:
     """A file with a bad record adds nothing."""
     check(client, found.path, ((line, _as_record(memory)) for line, memory in found.memories), progress)
-    salt = client.call("id.salt")["salt"]
+    named = [each for _, memory in found.memories for each in (memory["id"], *(memory.get("based_on") or ()))]
+    merged = _merged_ids(client)
+    ids = ids_in_store(client, named)
+    # What was merged before the store moved to a team's database is recorded under the file's own id.
+    merged |= {ids[given] for given in merged & ids.keys()}
     for _, memory in found.memories:
-        memory["id"] = personal_id(memory["id"], salt)
-        if "based_on" in memory:
-            memory["based_on"] = [personal_id(basis, salt) for basis in memory["based_on"]]
-    # Those that were merged before the store moved to a team's database have no salt yet.
-    merged = {personal_id(each, salt) for each in _merged_ids(client)}
+        memory["id"] = ids[memory["id"]]
+        if memory.get("based_on"):
+            memory["based_on"] = [ids[basis] for basis in memory["based_on"]]
     known = known_ids(client, [memory["id"] for _, memory in found.memories]) | merged
     new = [(line, memory) for line, memory in found.memories if memory["id"] not in known]
     summary: Json = {

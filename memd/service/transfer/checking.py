@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from memd.errors import InvalidParams, Unavailable
-from memd.ids import personal_id
 from memd.records import Json
 from memd.service.indexing import fingerprint
 from memd.service.runtime import Caller
@@ -15,8 +14,6 @@ from memd.service.transfer.params import RECORD_SHAPES
 from memd.service.validation import MAX_CONTENT_BYTES, parse
 
 _TIMES = ("at", "created_at", "updated_at", "expires_at", "restated_at", "closed_at")
-_IDS = ("id", "older", "newer", "source", "target")
-_ID_LISTS = ("based_on", "memories")
 _LONGEST_CIPHERTEXT = MAX_CONTENT_BYTES + 1024
 
 
@@ -51,9 +48,6 @@ def check_record(caller: Caller, raw: Any) -> Record:
     if times := fields.get("memories_updated_at"):
         fields["memories_updated_at"] = [caller.time("memories_updated_at", time).isoformat() for time in times]
     _check_consistency(fields)
-    if salt := caller.id_salt():
-        fields |= {name: personal_id(fields[name], salt) for name in fields.keys() & _IDS}
-        fields |= {name: [personal_id(each, salt) for each in fields[name]] for name in fields.keys() & _ID_LISTS}
     if "content" in fields:
         fields["fingerprint"] = fingerprint(fields["content"])
     lacks_key = False

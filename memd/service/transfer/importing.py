@@ -1,7 +1,9 @@
 """Adds the records of an export that the store does not have."""
 
 from memd.errors import MemdError
+from memd.ids import personal_id
 from memd.records import GLOBAL_SCOPE, Json
+from memd.service.forgetting import EVERYTHING
 from memd.service.indexing import IndexedText, index_texts
 from memd.service.runtime import Caller, Model
 from memd.service.transfer import params
@@ -10,6 +12,7 @@ from memd.service.writing import again_if_model_changed
 
 # A memory's id and a `text_version`.
 TextKey = tuple[str, int]
+_IDS = ("id", "older", "newer", "source", "target")
 
 
 def import_records(caller: Caller, given: params.Import) -> Json:
@@ -28,8 +31,22 @@ def import_records(caller: Caller, given: params.Import) -> Json:
         "lacks_key": any(record.lacks_key for record in records),
     }
     if records and not given.dry_run:
+        _make_ids_personal(caller, records)
         _write(caller, records, result)
     return result
+
+
+def _make_ids_personal(caller: Caller, records: list[Record]) -> None:
+    """On a team's database. An id that the caller already sees there stays, or its memory would come in twice."""
+    if (salt := caller.id_salt()) is None:
+        return
+    named = _memories_named(records) + [basis for record in records for basis in record.fields.get("based_on", [])]
+    with caller.queries() as queries:
+        present = set(queries.values("matching_ids", filter=EVERYTHING | {"ids": named}))
+    ids = {given: given if given in present else personal_id(given, salt) for given in named}
+    for fields in (record.fields for record in records):
+        fields.update({name: ids[fields[name]] for name in fields.keys() & _IDS})
+        fields.update({name: [ids[each] for each in fields[name]] for name in fields.keys() & ("memories", "based_on")})
 
 
 @again_if_model_changed
@@ -78,5 +95,5 @@ def _memories_named(records: list[Record]) -> list[str]:
     ids = []
     for record in records:
         ids += record.fields.get("memories", [])
-        ids += [record.fields[name] for name in ("id", "older", "newer", "source", "target") if name in record.fields]
+        ids += [record.fields[name] for name in _IDS if name in record.fields]
     return ids

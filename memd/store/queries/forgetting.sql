@@ -39,9 +39,15 @@ WHERE state = 'trashed' AND owner = session_user AND updated_at < now() - make_i
 SELECT array_agg(id), pg_current_xact_id()::xid FROM unfinished_erasures HAVING count(*) > 0;
 
 -- name: count_older_snapshots
-SELECT count(*) FROM pg_stat_activity
-WHERE datname = current_database() AND pid <> pg_backend_pid()
-    AND greatest(age(backend_xmin), age(backend_xid)) > age(%(marker)s::xid);
+-- A writer holds old rows back in every database of its server, and so does a replica.
+SELECT count(*) FROM (
+    SELECT backend_xmin FROM pg_stat_activity
+    WHERE coalesce(datname = current_database(), true) AND pid <> pg_backend_pid()
+    UNION ALL SELECT backend_xid FROM pg_stat_activity
+    UNION ALL SELECT transaction FROM pg_prepared_xacts
+    UNION ALL SELECT xmin FROM pg_replication_slots
+) held(since)
+WHERE age(since) > age(%(marker)s::xid);
 
 -- name: rewriting_commands
 SELECT format('VACUUM FULL %I.%I', schemaname, tablename) FROM pg_tables WHERE schemaname = 'memd';
