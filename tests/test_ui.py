@@ -34,8 +34,8 @@ def page(tab, store):
     """A script error, a broken policy or a request to anywhere else fails the test."""
     tab.faults.clear()
     yield tab.page
-    # Or the last page would go on reading the next test's store.
-    tab.page.goto("about:blank")
+    # Or the last page would go on reading the next test's store. A blank one would cost Chromium a new process.
+    tab.page.goto("/static/icon.svg")
     assert tab.faults == []
 
 

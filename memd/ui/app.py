@@ -16,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 from memd.client.blocking import Client
 from memd.errors import MemdError, NotFound, Paused, Stale, Unavailable
 from memd.paths import Home
+from memd.ui.facets import Facets
 from memd.ui.live import Live
 from memd.ui.pages import activity, bulk, conflicts, controls, lists, memory
 from memd.ui.visit import Visit
@@ -54,12 +55,15 @@ _PROBLEMS: dict[type[MemdError], tuple[int, str]] = {
 
 
 def make_app(home: Home, live: Live) -> Starlette:
+    facets = Facets()
+
     def route(method: str, path: str, page: Page) -> Route:
         async def endpoint(request: Request) -> Response:
             fields = QueryParams(await request.body()) if method == "POST" else request.query_params
             # Looking at a page must not start a daemon that the user has stopped.
             with Client(home=home.root, autostart=False) as client:
-                return await run_in_threadpool(_answer, page, Visit(request, fields, client, home, dict(live.counts)))
+                visit = Visit(request, fields, client, home, dict(live.counts), facets)
+                return await run_in_threadpool(_answer, page, visit)
 
         return Route(path, endpoint, methods=[method])
 

@@ -13,6 +13,7 @@ from memd.client.blocking import Client
 from memd.errors import InvalidParams, MemdError
 from memd.paths import Home
 from memd.records import Json
+from memd.ui.facets import Facets
 from memd.ui.rendering import render
 from memd.ui.wording import notice
 
@@ -28,6 +29,7 @@ class Visit:
     home: Home
     # Of changes and recalls, from before anything was read.
     counts: dict[str, int]
+    kept_facets: Facets
 
     @property
     def id(self) -> str:
@@ -62,6 +64,9 @@ class Visit:
     def here(self, **changes: str) -> str:
         """This page's address, with some fields changed."""
         return _address(self.request.url.path, dict(self.request.query_params) | changes)
+
+    def facets(self) -> Json:
+        return self.kept_facets.after(self.counts["changes"], self.client)
 
     @cached_property
     def status(self) -> Json | None:

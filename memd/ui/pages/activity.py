@@ -22,7 +22,7 @@ def timeline(visit: Visit) -> Response:
     quoted = memories_by_id(visit, list({each for event in events for each in event["memories"][:_QUOTED]}))
     for event in events:
         event["shown"] = [quoted[each] for each in event["memories"][:_QUOTED] if each in quoted]
-    storers = [] if visit.is_typing else visit.client.call("memory.facets")["agents"]
+    storers = [] if visit.is_typing else visit.facets()["agents"]
     agents = sorted({*storers, *(event["agent"] for event in events)})
     return visit.show("activity.html", section="activity", events=events, cursor=cursor, agents=agents)
 

@@ -44,7 +44,7 @@ def _listing(visit: Visit, section: str, state: str) -> Response:
         page = _search(visit, query, wanted)
     else:
         page = visit.client.call("memory.list", filter=wanted, limit=_PAGE_SIZE, cursor=visit.text("cursor") or None)
-    facets = None if visit.is_typing else visit.client.call("memory.facets")
+    facets = None if visit.is_typing else visit.facets()
     is_narrowed = bool(visit.given("q", "scope", "agent", "kind", "tag", "since", "state"))
     return visit.show("list.html", section=section, state=state, facets=facets, is_narrowed=is_narrowed, **page)
 
