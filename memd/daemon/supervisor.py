@@ -181,11 +181,7 @@ class Supervisor:
             self._runtime.mirror.discard()
 
     def _keep_tidy(self) -> None:
-        while not self._stopping:
-            # Waiting for a store that has failed would count as asking for another try.
-            if self._runtime.database.value is None:
-                time.sleep(0.5)
-                continue
+        while self._runtime.database.wait():
             try:
                 upkeep.tidy(self._runtime)
             except Exception as error:

@@ -35,6 +35,12 @@ class Resource(Generic[T]):
                 raise Unavailable(self.failure or "memd is restarting its database. Try again.")
             return self.value
 
+    def wait(self) -> bool:
+        """Wait until it is there or closed, without asking for another try. Returns whether it is there."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.value is not None or self._closed)
+            return not self._closed
+
     def report(self, task: str, done: int = 0, total: int = 0) -> None:
         self.progress = {"task": task, "done": done, "total": total}
 
