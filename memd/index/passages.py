@@ -27,13 +27,16 @@ class Passage(NamedTuple):
     kind: str
     agent: str
     subject: str | None
+    tags: list[str]
     terms: list[int]
     counts: list[int]
 
 
 @dataclass(frozen=True)
 class Narrowing:
+    # Any of each label's values, and all of the tags.
     labels: dict[str, list[str]]
+    tags: list[str]
     # In seconds, like `Passage.created_at`, and inclusive.
     since: float | None = None
     until: float | None = None
@@ -52,6 +55,7 @@ class Passages:
         self._has_vector = Column(np.bool_)
         self._vectors = Vectors(dimensions)
         self._postings = Postings()
+        self._tags = Postings()
         self._last_chunk = 0
         self.removed = 0
 
@@ -62,6 +66,9 @@ class Passages:
         """A passage that has no vector yet comes with zeros."""
         fields = dict(zip(Passage._fields, zip(*passages, strict=True), strict=True))
         self._postings.extend(len(self), fields["terms"], fields["counts"])
+        tags = [[hash(tag) for tag in own] for own in fields["tags"]]
+        if any(tags):
+            self._tags.extend(len(self), tags, [[1] * len(own) for own in tags])
         self._vectors.extend(vectors)
         self._has_vector.extend(vectors.any(axis=1))
         self._lengths.extend([sum(counts) for counts in fields["counts"]])
@@ -94,6 +101,10 @@ class Passages:
             return mask
         for name, labels in narrowing.labels.items():
             mask &= self._is_any(name, [hash(label) for label in labels])
+        for tag in narrowing.tags:
+            ((rows, _),) = self._tags.holders([hash(tag)], mask)
+            mask = np.zeros_like(mask)
+            mask[rows] = True
         if narrowing.since is not None:
             mask &= self._times.values >= narrowing.since
         if narrowing.until is not None:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 from uuid import UUID
@@ -235,6 +236,9 @@ def _write_group(caller: Caller, group: dict[int, Draft], indexer: Indexer, atom
     scopes = [draft.scope for draft in group.values()]
     with caller.writing(min(scopes)) as queries:
         queries.run("lock_scopes", model=model.id, scopes=scopes)
+        # A savepoint for each item is a third of its cost, so there are none unless one is refused.
+        with suppress(MemdError), queries.transaction():
+            return {place: _write(queries, model, each) for place, each in zip(group, prepared, strict=True)}
         for place, each in zip(group, prepared, strict=True):
             try:
                 with queries.transaction():

@@ -12,7 +12,7 @@ from memd.service.runtime import Caller
 from memd.store.database import Queries
 
 # The parts of a filter that the index can apply by itself.
-_INDEXED = {"scope", "except_scope", "state", "since", "until", *LABELS}
+_INDEXED = {"scope", "except_scope", "state", "tags", "since", "until", *LABELS}
 
 
 class Extent:
@@ -54,4 +54,5 @@ class Extent:
         since, until = (
             datetime.fromisoformat(wanted[end]).timestamp() if end in wanted else None for end in ("since", "until")
         )
-        return Narrowing({name: wanted[name] for name in LABELS if name in wanted}, since, until, self._positions)
+        labels = {name: wanted[name] for name in LABELS if name in wanted}
+        return Narrowing(labels, wanted.get("tags", []), since, until, self._positions)

@@ -1,6 +1,8 @@
 """From a query to its ranked results."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 
 from memd.records import Json
@@ -11,7 +13,7 @@ from memd.service.recall.pool import Pool
 from memd.service.recall.question import Question, possible_names, without_names
 from memd.service.recall.ranking import Ranked
 from memd.service.recall.relevance import DEFAULT_FLOOR, relevance
-from memd.service.recall.reranking import rerank
+from memd.service.recall.reranking import RERANK_DEPTH, rerank
 from memd.service.recall.search import Search
 from memd.service.recall.signals import REACH, own_signals
 from memd.service.runtime import Caller
@@ -34,6 +36,7 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
         subjects = searched.subjects_among(queries, possible_names(query))
     vector = model.embedder.queries([without_names(query, subjects)])[0] if weight > 0 else None
     by_signals = (options.fusion or config.fusion) == "scores"
+    is_reranked = config.rerank if options.rerank is None else options.rerank
 
     with caller.queries() as queries:
         search = Search(queries, searched, keywords, vector)
@@ -44,12 +47,12 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
             if unseen := set(subjects) - {match.candidate.subject for match in pool.matches.values()}:
                 pool.add(search.best_among({"subject": list(unseen)}))
             _add_neighbouring_turns(search, pool, question)
-        _add_corrections(search, pool)
-    if not pool.matches:
+        order = partial(ranking.by_signals, question=question) if by_signals else ranking.by_reciprocal_ranks
+        ranked = _rank_with_corrections(search, pool, order, max(options.limit, RERANK_DEPTH * is_reranked))
+    if not ranked:
         return []
 
-    ranked = ranking.by_signals(pool, question) if by_signals else ranking.by_reciprocal_ranks(pool)
-    if config.rerank if options.rerank is None else options.rerank:
+    if is_reranked:
         ranking.scale(ranked, 1)
         ranked = rerank(caller.runtime.reranker(), query, ranked, pool)
     ranking.scale(ranked, relevance(list(pool.matches.values()), question, search.statistics))
@@ -66,10 +69,18 @@ def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> N
     pool.add(search.describe(memories={turn for turns in runs for turn in turns} - pool.matches.keys()))
 
 
-def _add_corrections(search: Search, pool: Pool) -> None:
-    """A correction is recalled with what it corrects, even if it shares no word with the query."""
+def _rank_with_corrections(
+    search: Search, pool: Pool, order: Callable[[Pool], list[Ranked]], depth: int
+) -> list[Ranked]:
+    """A correction is recalled with what it corrects, even if it shares no word with the query. Only those of the
+    best `depth` are fetched, since no other can be shown."""
     asked = set(pool.matches)
-    while missing := {newer for match in pool.matches.values() for newer in match.candidate.disputed_by} - asked:
+    while True:
+        ranked = order(pool)
+        shown = [each.candidate for each in ranked[:depth]]
+        missing = pool.corrections_of(shown) - asked
+        if not missing:
+            return ranked
         missing.update(search.corrections_of(missing))
         pool.add(search.describe(memories=missing))
         asked |= missing

@@ -6,7 +6,7 @@ from memd.models.reranker import Reranker
 from memd.service.recall.pool import Pool
 from memd.service.recall.ranking import Ranked, best_first
 
-_DEPTH = 15
+RERANK_DEPTH = 15
 # The model reads English alone.
 _LEAST_ASCII_SHARE = 0.8
 
@@ -15,7 +15,7 @@ def rerank(reranker: Reranker, query: str, ranking: list[Ranked], pool: Pool) ->
     """Its verdict is one more signal, because it knows nothing of dates, subjects or sessions."""
     if sum(map(str.isascii, query)) < _LEAST_ASCII_SHARE * len(query):
         return ranking
-    head = ranking[:_DEPTH]
+    head = ranking[:RERANK_DEPTH]
     passages = []
     for ranked in head:
         before = pool.before(ranked.match)

@@ -96,6 +96,8 @@ CREATE INDEX ON memd.memories (session, shelf, created_at, position) WHERE sessi
 CREATE INDEX ON memd.memories (subject, shelf) WHERE subject IS NOT NULL;
 CREATE INDEX ON memd.memories (task) WHERE task IS NOT NULL;
 CREATE INDEX ON memd.memories (shelf) WHERE pinned;
+-- For counting without reading the rows. Its entries repeat, so it is small.
+CREATE INDEX ON memd.memories (state, expires_at, shelf);
 
 -- Its columns must stay those of memories, in the same order.
 CREATE TABLE memd.past_versions (

@@ -11,7 +11,7 @@ WHERE s.scope = ANY (%(scopes)s::text[]) AND NOT s.holds_records;
 -- name: changed_chunks
 -- Each row begins with the shelf's own state, which so comes from the same snapshot. With no change there is one row.
 SELECT s.revision, s.chunk_count, c.revision, c.live, halfvec_send(v.embedding), c.id, m.position,
-    date_part('epoch', m.created_at), m.kind, m.agent, m.subject, c.terms, c.counts
+    date_part('epoch', m.created_at), m.kind, m.agent, m.subject, m.tags, c.terms, c.counts
 FROM shelves s
 LEFT JOIN LATERAL (
     SELECT * FROM chunks WHERE shelf = s.id AND revision > %(after)s::bigint ORDER BY revision LIMIT %(limit)s

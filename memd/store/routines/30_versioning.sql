@@ -83,7 +83,7 @@ BEGIN
     IF TG_OP = 'INSERT' THEN
         INSERT INTO usage (memory, last_used) VALUES (NEW.id, days_used(NEW.owner));
     ELSE
-        IF (NEW.state, NEW.kind) <> (OLD.state, OLD.kind) OR is_another_claim(OLD, NEW) THEN
+        IF (NEW.state, NEW.kind, NEW.tags) <> (OLD.state, OLD.kind, OLD.tags) OR is_another_claim(OLD, NEW) THEN
             PERFORM reindex(NEW);
         END IF;
         -- A merge changes the wording and not the claim, so its conflicts stand.
