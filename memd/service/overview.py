@@ -7,8 +7,6 @@ from memd.service.pausing import check_open, closed_scopes
 from memd.service.reading import fetch
 from memd.service.runtime import Caller
 
-# Where the SQL function `due_for` archives. Calling that for each row is too slow for a page.
-_FADED_BELOW = 0.05
 _MOST_VALUES = 200
 
 
@@ -21,7 +19,7 @@ def facets(caller: Caller, _: params.Params) -> Json:
 def usage(caller: Caller, given: params.Usage) -> Json:
     closed = closed_scopes(caller)
     with caller.queries() as queries:
-        fading = queries.value("fading_curve", id=given.id, faded_below=_FADED_BELOW)
+        fading = queries.value("fading_curve", id=given.id)
         check_open(fetch(queries, given.id), closed)
         return {**fading, "readers": queries.values("readers_of", id=given.id)}
 
@@ -29,7 +27,7 @@ def usage(caller: Caller, given: params.Usage) -> Json:
 def fading_soon(caller: Caller, given: params.Fading) -> Json:
     closed = closed_scopes(caller)
     with caller.queries() as queries:
-        rows = queries.rows("fading_soon", days=given.days, limit=given.limit, closed=closed, faded_below=_FADED_BELOW)
+        rows = queries.rows("fading_soon", days=given.days, limit=given.limit, closed=closed)
         memories = [row["memory"] for row in rows]
         record_read(queries, "list", memories)
     return {"memories": memories, "total": rows[0]["total"] if rows else 0}

@@ -90,14 +90,15 @@ CREATE TABLE memd.memories (
     reason text
 );
 CREATE SEQUENCE memd.arrivals OWNED BY memd.memories.position;
-CREATE INDEX ON memd.memories (shelf, fingerprint);
+-- With what it takes to count memories without reading them.
+CREATE INDEX ON memd.memories (shelf, fingerprint) INCLUDE (state, expires_at);
 CREATE INDEX ON memd.memories (created_at, position);
 CREATE INDEX ON memd.memories (session, shelf, created_at, position) WHERE session IS NOT NULL;
 CREATE INDEX ON memd.memories (subject, shelf) WHERE subject IS NOT NULL;
 CREATE INDEX ON memd.memories (task) WHERE task IS NOT NULL;
 CREATE INDEX ON memd.memories (shelf) WHERE pinned;
--- For counting without reading the rows. Its entries repeat, so it is small.
-CREATE INDEX ON memd.memories (state, expires_at, shelf);
+-- Without the active ones, or a plan made for a small table could go through them all to find one.
+CREATE INDEX ON memd.memories (state) WHERE state <> 'active';
 
 -- Its columns must stay those of memories, in the same order.
 CREATE TABLE memd.past_versions (

@@ -24,8 +24,7 @@ FROM versions WHERE id = ANY (%(ids)s::uuid[]);
 SELECT refuse_if_paused(scope) FROM (SELECT DISTINCT scope FROM memories WHERE id = ANY (%(ids)s::uuid[])) scopes;
 
 -- name: due_for_archive
-SELECT id::text FROM memories m
-WHERE state = 'active' AND owner = session_user AND due_for(m, %(days_ahead)s) = ANY (%(reasons)s::text[])
+SELECT id::text FROM due_memories(%(days_ahead)s::integer) WHERE due_for = ANY (%(reasons)s::text[])
 ORDER BY scope, position;
 
 -- name: archive_if_due

@@ -22,7 +22,7 @@ FROM memories m JOIN usage u ON u.memory = m.id,
     LATERAL (SELECT (
         SELECT day FROM generate_series(idle.days, idle.days + 36500) day
         WHERE strength(m.kind, m.importance, m.pinned, u.recall_count, 1) < 1
-            AND strength(m.kind, m.importance, m.pinned, u.recall_count, day) < %(faded_below)s
+            AND strength(m.kind, m.importance, m.pinned, u.recall_count, day) < faded_below()
         LIMIT 1
     ) AS day OFFSET 0) faded
 WHERE m.id = %(id)s;
@@ -33,37 +33,14 @@ FROM events WHERE id = ANY (events_about(%(id)s)) AND is_read
 GROUP BY agent ORDER BY max(at) DESC;
 
 -- name: fading_soon
--- Reading a row of usage, with its access check, costs more than the rest. So each memory first gets `used_by`: the
--- latest last use with which it could be due, had it never been recalled. For most, that is before any use at all.
-WITH today AS (SELECT days_used(session_user) AS day OFFSET 0),
-bounded AS (
-    SELECT id, position, kind, importance, pinned, expires, CASE
-        WHEN expires THEN day
-        WHEN daily < 1 THEN day + %(days)s - floor(ln(%(faded_below)s) / ln(daily))::integer
-    END AS used_by
-    FROM memories m, today, LATERAL (
-        SELECT strength(kind, importance, pinned, 0, 1) AS daily,
-            expires_at <= now() + make_interval(days => %(days)s) AS expires
-        OFFSET 0
-    ) pace
-    WHERE is_current(m) AND owner = session_user AND scope <> ALL (%(closed)s::text[])
-    OFFSET 0
-),
--- Only an imported memory was last used before day 0.
-earliest AS (SELECT coalesce(min(last_used), 0) AS use FROM usage WHERE last_used < 0),
-due AS (
-    SELECT id, position, recall_count, idle_days, weakness, count(*) OVER () AS total
-    FROM bounded, today, LATERAL (
-        SELECT recall_count, day - last_used AS idle_days,
-            strength(kind, importance, pinned, recall_count, day - last_used + %(days)s) AS weakness
-        FROM usage WHERE memory = bounded.id AND last_used <= used_by OFFSET 0
-    ) used
-    WHERE used_by >= (SELECT use FROM earliest) AND (expires OR weakness < %(faded_below)s)
-    ORDER BY weakness, position LIMIT %(limit)s
+WITH due AS (
+    SELECT *, count(*) OVER () AS total FROM due_memories(%(days)s::integer)
+    WHERE coalesce(expires_at > now(), true) AND scope <> ALL (%(closed)s::text[])
+    ORDER BY strength_then, position LIMIT %(limit)s
 )
 SELECT total, memory_json(m) || jsonb_build_object('days_left', (
     SELECT day FROM generate_series(0, %(days)s::integer) day
-    WHERE strength(m.kind, m.importance, m.pinned, due.recall_count, idle_days + day) < %(faded_below)s LIMIT 1
+    WHERE strength(m.kind, m.importance, m.pinned, due.recall_count, idle_days + day) < faded_below() LIMIT 1
 )) AS memory
 FROM due JOIN memories m USING (id)
-ORDER BY weakness, due.position;
+ORDER BY strength_then, due.position;

@@ -82,7 +82,8 @@ RETURN (NOT f ? 'ids' OR m.id = ANY (texts(f -> 'ids')::uuid[]))
 -- fall away, and the others can use indexes.
 CREATE FUNCTION matching(f jsonb) RETURNS SETOF memories LANGUAGE sql STABLE AS $$
     SELECT * FROM standing(instant(f -> 'as_of')) m
-    WHERE fits(m, f - 'scope')
+    WHERE fits(m, f - 'scope' - 'state')
+        AND (NOT f ? 'state' OR state = ANY (texts(f -> 'state')))
         AND (NOT f ? 'scope' OR shelf = ANY (ARRAY(SELECT id FROM shelves WHERE scope = ANY (texts(f -> 'scope')))))
 $$;
 

@@ -3,6 +3,9 @@
 CREATE FUNCTION lock_scopes_of(ids uuid[]) RETURNS void LANGUAGE sql
 RETURN lock_scopes(ARRAY(SELECT DISTINCT scope FROM memories WHERE id = ANY (ids)));
 
+-- The strength at which a memory is archived.
+CREATE FUNCTION faded_below() RETURNS float8 LANGUAGE sql IMMUTABLE RETURN 0.05;
+
 -- Why an active memory is due for the archive, so many days of use from now: "expire", "archive" or null.
 CREATE FUNCTION due_for(m memories, days_ahead integer) RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -11,9 +14,43 @@ BEGIN
         WHEN (
             SELECT strength(m.kind, m.importance, m.pinned, u.recall_count, o.days_used + days_ahead - u.last_used)
             FROM usage u, users o WHERE u.memory = m.id AND o.name = m.owner
-        ) < 0.05 THEN 'archive'
+        ) < faded_below() THEN 'archive'
     END;
 END
+$$;
+
+-- The same for all of the caller's active memories at once.
+--
+-- Reading a row of usage, with its access check, costs more than the rest. So each memory first gets `used_by`: the
+-- latest last use with which it could be due, had it never been recalled. For most, that is before any use at all.
+CREATE FUNCTION due_memories(days_ahead integer)
+RETURNS TABLE (
+    id uuid, "position" bigint, scope text, expires_at timestamptz, due_for text, recall_count integer,
+    idle_days integer, strength_then float8
+) LANGUAGE sql STABLE AS $$
+    WITH today AS (SELECT days_used(session_user) AS day OFFSET 0),
+    bounded AS (
+        SELECT id, position, scope, expires_at, kind, importance, pinned, expires, CASE
+            WHEN expires THEN day
+            WHEN daily < 1 THEN day + days_ahead - floor(ln(faded_below()) / ln(daily))::integer
+        END AS used_by
+        FROM memories, today, LATERAL (
+            SELECT strength(kind, importance, pinned, 0, 1) AS daily,
+                expires_at <= now() + make_interval(days => days_ahead) AS expires
+            OFFSET 0
+        ) pace
+        WHERE state = 'active' AND owner = session_user
+        OFFSET 0
+    ),
+    -- Only an imported memory was last used before day 0.
+    earliest AS (SELECT coalesce(min(last_used), 0) AS use FROM usage WHERE last_used < 0)
+    SELECT id, position, scope, expires_at, CASE WHEN expires THEN 'expire' ELSE 'archive' END, used.*
+    FROM bounded, today, LATERAL (
+        SELECT recall_count, day - last_used,
+            strength(kind, importance, pinned, recall_count, day - last_used + days_ahead) AS strength_then
+        FROM usage WHERE memory = bounded.id AND last_used <= used_by OFFSET 0
+    ) used
+    WHERE used_by >= (SELECT use FROM earliest) AND (expires OR strength_then < faded_below())
 $$;
 
 CREATE FUNCTION archive_if_due(ids uuid[]) RETURNS SETOF uuid LANGUAGE plpgsql AS $$
