@@ -15,9 +15,10 @@ from benchmarks.harness import Stopwatch
 from memd import Client
 
 MEGABYTE = 1e6
-# Long enough for the spare connections to be closed.
-_SETTLE_SECONDS = 40
-_IDLE_SECONDS = 30
+# Long enough for spare connections to be closed, and for autovacuum to catch up with the writes before.
+_SETTLE_SECONDS = 100
+# One round of autovacuum.
+_IDLE_SECONDS = 60
 
 
 def run_memd(home: Path, *arguments: str) -> None:

@@ -76,8 +76,8 @@ class Soak:
 
     def use(self) -> Use:
         daemon = self._daemon()
-        # The clients' threads need a moment to see that they have left.
-        time.sleep(0.5)
+        # The daemon needs a moment to see that the clients have left, and to give back what they used.
+        time.sleep(2.5)
         with self._connect() as connection:
             ((pooled,),) = connection.execute(_SQL["count_daemon_connections"]).fetchall()
         return Use(round(daemon.memory_info().rss / MEGABYTE), daemon.num_fds() - pooled)

@@ -1,9 +1,13 @@
+import gc
 import sys
 import threading
+from contextlib import closing
 
 import psutil
 import pytest
 
+from memd.store import embedded
+from memd.store.database import Database
 from tests.support import Wire
 
 MIB = 1 << 20
@@ -61,3 +65,13 @@ def test_oversized_and_deeply_nested_input_is_refused_under_a_memory_cap(own):
     assert wire.call("status")["result"]["pid"] == daemon.pid
     assert wire.call("memory.recall", query="still here")["result"]["memories"]
     wire.close()
+
+
+def test_connections_to_postgres_leave_no_classes_behind(store):
+    def classes_after_connecting():
+        with closing(Database(embedded.address(store.home.postgres_sockets))) as database, database.acting_as("owner"):
+            return sum(issubclass(type(each), type) for each in gc.get_objects())
+
+    classes_after_connecting()
+    gc.collect()
+    assert classes_after_connecting() == classes_after_connecting()

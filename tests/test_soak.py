@@ -10,4 +10,4 @@ def test_a_short_soak_loses_nothing_and_leaks_nothing(own):
     assert {kind: count for kind, count in soak.faults().items() if count} == {}
     assert soak.kills.total() >= 2
     assert after.descriptors <= before.descriptors + 2
-    assert after.megabytes <= before.megabytes + 40
+    assert after.megabytes <= before.megabytes + 15

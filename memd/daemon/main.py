@@ -10,6 +10,7 @@ from typing import NoReturn
 from memd import lock
 from memd.config import load_config
 from memd.daemon.activation import Activation
+from memd.daemon.allocator import share_one_heap
 from memd.errors import MemdError, Unavailable
 from memd.paths import Home
 
@@ -19,6 +20,7 @@ _HANDOVER_SECONDS = 5
 
 def serve(home: Home) -> NoReturn:
     os.umask(0o077)
+    share_one_heap()
     activation = Activation()
     try:
         home.create()

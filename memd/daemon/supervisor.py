@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 
 from memd.config import Config
+from memd.daemon.allocator import Trimmer
 from memd.daemon.sources import OwnPostgres, TeamPostgres
 from memd.errors import MemdError
 from memd.paths import Home
@@ -107,6 +108,7 @@ class Supervisor:
     def _keep_postgres(self) -> None:
         resource = self._runtime.database
         retry_seconds = 1
+        trimmer = Trimmer()
         while self._should_go_on():
             try:
                 database = self._postgres.start()
@@ -133,6 +135,7 @@ class Supervisor:
             while self._should_go_on() and self._postgres.is_running():
                 self._wake.wait(_CHECK_FILES_SECONDS)
                 self._wake.clear()
+                trimmer.trim_after_work()
             resource.withdraw("Stopping" if self._stopping else self._postgres.restarting)
             if database.team:
                 # The database says which model is to be used, and may say another when it is back.

@@ -12,14 +12,13 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 from pgvector import HalfVector
-from pgvector.psycopg import register_vector
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from memd.errors import LimitExceeded, NotPermitted, Unavailable, error_for
 from memd.records import Json
-from memd.store import sessions
+from memd.store import half_vectors, sessions
 from memd.store.sql import QUERIES
 
 _MOST_CONNECTIONS = 24
@@ -182,7 +181,7 @@ class Database:
 
 def _configure(connection: _Connection) -> None:
     sessions.set_up(connection)
-    register_vector(connection)
+    half_vectors.register(connection)
 
 
 def _adapt(value: Any) -> Any:
