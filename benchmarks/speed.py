@@ -12,10 +12,12 @@ from pathlib import Path
 import click
 
 from benchmarks import corpus, footprint, peers, synthetic
+from benchmarks.harness import scratch_daemon
 from benchmarks.timing import Timing, agreement, time_beside_floor
 from memd import Client
 from memd.models import registry
 from memd.models.embedder import load_embedder
+from memd.transfer.importing import import_file
 
 SCOPE = "project:speed"
 _TIMED_CALLS = 300
@@ -56,7 +58,7 @@ class Run:
         for number in range(start, stop):
             yield {"content": self.sentences[number], "scope": SCOPE, "tags": synthetic.tags_for(number)}
 
-    def import_file(self, start: int, stop: int) -> None:
+    def import_sentences(self, start: int, stop: int) -> None:
         with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
             file.writelines(json.dumps(record) + "\n" for record in self.records(start, stop))
             file.flush()
@@ -71,17 +73,25 @@ class Run:
     def measure_import(self, start: int, stop: int) -> None:
         began = time.perf_counter()
         with footprint.daemon_sizes(self.client) as sizes:
-            self.import_file(start, stop)
+            self.import_sentences(start, stop)
         self.say("import, with checks", self.describe_rate(stop - start, began))
         self.say("daemon's memory meanwhile", f"from {sizes[0]:.0f} MB to at most {max(sizes):.0f} MB")
 
     def measure_recall_during_import(self, start: int, stop: int) -> None:
         with ThreadPoolExecutor(1) as pool:
-            importing = pool.submit(self.import_file, start, stop)
+            importing = pool.submit(self.import_sentences, start, stop)
             queries = takewhile(lambda _: not importing.done(), (self.queries[n % _TIMED_CALLS] for n in count()))
             timing = time_beside_floor(self.embedder, _paced(queries), self.recall)
             importing.result()
         self.say("recall during an import", timing.calls)
+
+    def measure_import_of_export(self) -> None:
+        with tempfile.TemporaryDirectory() as folder, scratch_daemon("default") as other:
+            path = str(Path(folder, "all.jsonl"))
+            self.client.call("memory.export", path=path)
+            began = time.perf_counter()
+            added = import_file(other, path)["added"]["memory"]
+            self.say("import of memd's own export", self.describe_rate(added, began))
 
     def measure_bulk_store(self, start: int, stop: int) -> None:
         began = time.perf_counter()
@@ -134,6 +144,7 @@ def at_6000(run: Run, peer_folder: Path | None) -> None:
 
 def at_10_000(run: Run) -> None:
     run.measure_recall_during_import(6000, 10_000)
+    run.measure_import_of_export()
     run.measure_start()
     run.time_recall()
     run.say("idle", footprint.idle(run.client))

@@ -18,6 +18,7 @@ Floats = NDArray[np.float32]
 
 # Small batches keep memory flat and let a query in between the batches of an import.
 _TOKENS_PER_BATCH = 768
+_LEAST_SHARE_OF_WIDTH = 0.7
 _MOST_THREADS = 4
 
 
@@ -101,9 +102,12 @@ def _open(model: ModelFiles, progress: Progress) -> Encoder:
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
     """Group positions of similar length, longest first, so that little is padding."""
-    order = sorted(range(len(lengths)), key=lambda position: -lengths[position])
-    start = 0
-    while start < len(order):
-        size = max(1, _TOKENS_PER_BATCH // max(1, lengths[order[start]]))
-        yield order[start : start + size]
-        start += size
+    batch: list[int] = []
+    for position in sorted(range(len(lengths)), key=lambda position: -lengths[position]):
+        width = lengths[batch[0]] if batch else 0
+        if width * (len(batch) + 1) > _TOKENS_PER_BATCH or lengths[position] < _LEAST_SHARE_OF_WIDTH * width:
+            yield batch
+            batch = []
+        batch.append(position)
+    if batch:
+        yield batch
