@@ -213,6 +213,7 @@ class Link(TypedDict):
 class Version(Memory):
     action: Action
     actor: str
+    actor_user: NotRequired[str]
     reason: str | None
 
 

@@ -81,11 +81,39 @@ def test_a_member_corrects_anothers_team_memory_but_cannot_take_or_erase_it(alic
     bob.forget(old)
     changes = [(event["action"], event.get("user")) for event in alice.history(old)["events"]]
     assert {("store", None), ("supersede", "bob"), ("update", "bob"), ("forget", "bob")} <= set(changes)
+    assert [version.get("actor_user") for version in alice.history(old)["versions"]] == [None, "bob", "bob", "bob"]
     for attempt in (lambda: bob.update(old, visibility="shared"), lambda: bob.forget(old, erase=True)):
         with pytest.raises(NotPermitted):
             attempt()
     assert bob.forget(filter={"scope": "global"}, erase=True)["ids"] == [new["memory"]["id"]]
     assert alice.restore(old)["count"] == 1
+
+
+def test_commands_name_the_member(homes, alice, bob):
+    id = alice.store(RELEASES, **TEAM)["memory"]["id"]
+    bob.update(id, tags=["dates"])
+    assert "[team, alice]" in homes[1].run("list")
+    assert "owner (bob)" in homes[0].run("history", id)
+
+
+def test_a_filter_forgets_only_ones_own_memories(alice, bob):
+    theirs = alice.store(RELEASES, **TEAM)["memory"]["id"]
+    own = bob.store("Lunch is at noon.", **TEAM)["memory"]["id"]
+    assert bob.forget(filter={"since": "1h"})["ids"] == [own]
+    assert bob.forget(filter={"ids": [theirs]})["ids"] == [theirs]
+
+
+def test_an_import_does_not_bring_back_what_a_colleague_withdrew(homes, alice, bob, own, tmp_path):
+    erased, unshared = (alice.store(text, **TEAM)["memory"]["id"] for text in (RELEASES, "Lunch is at noon."))
+    alice.update(erased, tags=["dates"])
+    bob.store("The kettle is broken.")
+    homes[1].run("export", path := tmp_path / "all.jsonl")
+    alice.forget(erased, erase=True)
+    alice.update(unshared, visibility="shared")
+    assert preview_file(bob, path) == {"added": {"memory": 0}, "known": 1, "others": 2}
+    assert "other members': 2" in homes[1].run("import", path)
+    assert bob.list()["total"] == 1
+    assert import_file(own.owner, path)["added"]["memory"] == 3
 
 
 def test_only_its_owners_daemon_fades_a_team_memory(server, alice, bob):
@@ -174,6 +202,11 @@ def test_erasure_says_what_it_leaves_and_the_administrator_finishes_it(server, h
     assert homes[0].json("team", "scrub", server.url("keeper", "team"))["checkpoint"] is False
     assert files_with_the_text() == []
     assert alice.call("daemon.check")["unfinished_erasures"] == 0
+
+    server.sql("postgres", "ALTER SYSTEM SET wal_recycle = off")
+    server.sql("postgres", "SELECT pg_reload_conf()")
+    assert administration.scrub(server.url("postgres", "team")) == {"erasures": 0, "checkpoint": True}
+    assert not any(b"zebracorn" in path.read_bytes() for path in (server.data / "pg_wal").glob("0*"))
 
 
 def test_backups_are_the_administrators_and_exports_everyones(alice, bob, tmp_path):

@@ -26,7 +26,7 @@ def history(id: str, as_agent: str | None, as_json: bool) -> None:
         return output.print_json(result)
     versions = result["versions"]
     rows = [
-        (after["version"], local_time(after["updated_at"]), after["actor"], after["action"], _change(before, after))
+        (after["version"], local_time(after["updated_at"]), _actor(after), after["action"], _change(before, after))
         for before, after in zip([None, *versions], versions, strict=False)
     ]
     output.print_table(("version", "when", "by", "action", "change"), rows)
@@ -34,6 +34,10 @@ def history(id: str, as_agent: str | None, as_json: bool) -> None:
         say("")
         _print_events(others)
     return None
+
+
+def _actor(version: Json) -> str:
+    return f"{version['actor']} ({version['actor_user']})" if "actor_user" in version else str(version["actor"])
 
 
 @click.command()

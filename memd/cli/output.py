@@ -127,6 +127,8 @@ def _summary(memory: Json) -> str:
     text = f"… {preview(memory['passage'])}" if "passage" in memory else preview(memory["content"])
     if memory["state"] != "active":
         text = f"[{memory['state']}] {text}"
+    if "user" in memory:
+        text += f" [team, {memory['user']}]"
     if disputers := memory.get("disputed_by"):
         text += f" [disputed by {', '.join(map(short, disputers))}]"
     if memory["reasoning"] and "score" in memory:

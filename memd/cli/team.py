@@ -54,7 +54,7 @@ def scrub(url: str, as_json: bool) -> None:
     if as_json:
         output.print_json(result)
     elif not result["erasures"]:
-        say("Nothing has been erased since the last scrub.")
+        say("Nothing has been erased since the last scrub." + " A checkpoint was forced." * result["checkpoint"])
     else:
         say("The tables are rewritten. The write-ahead log, backups, replicas and logs may still hold the text.")
         if not result["checkpoint"]:

@@ -28,6 +28,7 @@ _IMPORT_COUNTS = {
     "repeats": "Merged into a memory that says the same",
     "conflicts": "Conflicts to settle with `memd conflicts`",
     "deleted": "Left out, because the file marks them as deleted",
+    "others": "Left out, because they are other members'",
 }
 _force_option = click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 

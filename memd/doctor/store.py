@@ -39,7 +39,7 @@ def daemon_and_store(home: Home, repair: bool, is_team: bool) -> Iterator[Findin
             # The daemon refuses a schema only after Postgres has started.
             check, other = ("schema", "postgres") if "schema" in error.message else ("postgres", "schema")
             more = f"the server is `database_url` in {home.config}" if is_team else f"{home.postgres_log} has more"
-            yield Finding(check, "fault", error.message, f"Do as that says; {more}. Then: memd start")
+            yield Finding(check, "fault", error.message, f"Do as that says; {more}. Then: {RESTART}")
             yield from _unchecked(other, "model", "index")
             return
         model = _model(client, is_team)

@@ -123,7 +123,9 @@ def memory_history(visit: Visit, memory_id: str) -> Json:
 
 
 def _version(version: Json) -> Json:
-    shown = {name: version[name] for name in ("version", "updated_at", "action", "actor")}
+    shown = {
+        name: version[name] for name in ("version", "updated_at", "action", "actor", "actor_user") if name in version
+    }
     return shown | {name: shorten(version[name]) for name in ("content", "reason") if version[name]}
 
 

@@ -38,6 +38,7 @@ def preview(memory: Json) -> Json:
     }
     if_set = {
         "state": memory["state"] != "active" and memory["state"],
+        "user": memory.get("user"),
         "subject": memory["subject"],
         "tags": memory["tags"][:_MOST_LABELS],
         "pinned": memory["pinned"],

@@ -35,9 +35,10 @@ def forget(caller: Caller, given: params.Forget) -> Json:
         ids = queries.values("matching_ids", filter=wanted) if wanted else visible_ids(queries, given.ids or [])
         if not caller.is_owner:
             queries.run("refuse_paused_scopes", ids=ids)
-        if given.erase:
+        # "The last hour" must not take a colleague's memories along.
+        if given.erase or (wanted and "ids" not in wanted):
             ids = _own(queries, ids, were_named=given.ids is not None)
-        else:
+        if not given.erase:
             in_trash = set(queries.values("matching_ids", filter={"ids": ids, "state": ["trashed"]}))
             ids = [memory_id for memory_id in ids if memory_id not in in_trash]
         if given.dry_run:

@@ -25,6 +25,10 @@ def history(caller: Caller, given: params.History) -> Json:
             "events": queries.values("events_of", id=given.id, reads=_LATEST_READS),
         }
         record_read(queries, "history", [memory])
+    users = {event["version"]: event["user"] for event in parts["events"] if {"version", "user"} <= event.keys()}
+    for version in parts["versions"]:
+        if version["version"] in users:
+            version["actor_user"] = users[version["version"]]
     return {name: [each for each in part if each.get("scope") not in closed] for name, part in parts.items()}
 
 

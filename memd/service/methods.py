@@ -130,8 +130,8 @@ METHODS = {
     ),
     "memory.history": Method(
         history.history,
-        "A version is the whole memory, with the `action`, `actor` and `reason` that made it. The events are every "
-        "change and the latest 1,000 reads.",
+        "A version is the whole memory, with the `action`, `actor` and `reason` that made it, and `actor_user` if "
+        "that was another member of a team. The events are every change and the latest 1,000 reads.",
         "`{versions, events}`, oldest first",
     ),
     "memory.replay": Method(
@@ -219,9 +219,10 @@ METHODS = {
     "memory.import": Method(
         importing.import_records,
         "Adds the records that the store does not have, all or none. For the owner only. `added` counts them by "
-        "type. `known` counts the memories left alone, and `newer` names those whose record is newer. `lacks_key` "
-        "says that a `sensitive` field needs another home's key.",
-        "`{added, known, newer, redacted, lacks_key}`",
+        "type. `known` counts the memories left alone, and `newer` names those whose record is newer. `others` "
+        "counts other members' memories, which a team's database does not take. `lacks_key` says that a `sensitive` "
+        "field needs another home's key.",
+        "`{added, known, newer, others, redacted, lacks_key}`",
     ),
     "backup.create": Method(
         backups.back_up,

@@ -31,8 +31,12 @@ def scrub(admin: psycopg.Connection[Any], *, drop_log: bool) -> int:
     for (command,) in admin.execute(QUERIES["rewriting_commands"]).fetchall():
         admin.execute(command)
     if drop_log:
-        # The checkpoint removes the old tables' files, and every log segment before the new one.
-        admin.execute(QUERIES["switch_log"])
-        admin.execute(QUERIES["checkpoint"])
+        drop_old_files(admin)
     admin.execute(QUERIES["finish_erasures"], {"ids": ids})
     return len(ids)
+
+
+def drop_old_files(admin: psycopg.Connection[Any]) -> None:
+    """The checkpoint removes the old tables' files, and every log segment before the new one."""
+    admin.execute(QUERIES["switch_log"])
+    admin.execute(QUERIES["checkpoint"])

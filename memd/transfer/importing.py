@@ -28,7 +28,7 @@ def import_file(client: Client, path: str | Path, *, progress: Progress = lambda
     path = Path(path)
     total = check(client, path, memd_export.read(path), progress)
     added: Counter[str] = Counter()
-    summary: Json = {"added": added, "known": 0, "newer": [], "redacted": [], "lacks_key": False}
+    summary: Json = {"added": added, "known": 0, "newer": [], "others": 0, "redacted": [], "lacks_key": False}
     done = 0
     for batch in batches(memd_export.read(path)):
         progress("Importing", done, total)
@@ -39,6 +39,7 @@ def import_file(client: Client, path: str | Path, *, progress: Progress = lambda
         done += len(batch)
         added.update(result["added"])
         summary["known"] += result["known"]
+        summary["others"] += result["others"]
         summary["newer"] += result["newer"]
         summary["redacted"] = sorted({*summary["redacted"], *result["redacted"]})
         summary["lacks_key"] |= result["lacks_key"]
@@ -48,9 +49,11 @@ def import_file(client: Client, path: str | Path, *, progress: Progress = lambda
 def preview_file(client: Client, path: Path, *, progress: Progress = lambda *_: None) -> Json:
     """Checks memd's own JSON Lines, and counts the memories that an import would add."""
     check(client, path, memd_export.read(path), progress)
-    ids = [record["id"] for _, record in memd_export.read(path) if record["type"] == "memory"]
+    memories = [(record["id"], "user" in record) for _, record in memd_export.read(path) if record["type"] == "memory"]
+    is_team = client.status()["team"] is not None
+    ids = [memory_id for memory_id, is_others in memories if not (is_team and is_others)]
     known = len(known_ids(client, list(ids_in_store(client, ids).values())))
-    return {"added": {"memory": len(ids) - known}, "known": known}
+    return {"added": {"memory": len(ids) - known}, "known": known, "others": len(memories) - len(ids)}
 
 
 def check(client: Client, path: Path, records: Iterable[tuple[int, Json]], progress: Progress) -> int:

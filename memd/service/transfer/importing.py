@@ -23,10 +23,14 @@ def import_records(caller: Caller, given: params.Import) -> Json:
             records.append(check_record(caller, raw))
         except MemdError as error:
             raise type(error)(f"`records[{place}]`: {error.message}") from None
+    # Another's memory that is missing here was erased or taken back, and must not return in the importer's name.
+    kept = [record for record in records if not (caller.runtime.is_team and "user" in record.fields)]
+    others, records = len(records) - len(kept), kept
     result: Json = {
         "added": dict.fromkeys(params.RECORD_SHAPES, 0),
         "known": 0,
         "newer": [],
+        "others": others,
         "redacted": sorted({kind for record in records for kind in record.redacted}),
         "lacks_key": any(record.lacks_key for record in records),
     }

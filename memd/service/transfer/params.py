@@ -49,6 +49,8 @@ class MemoryRecord(VersionRecord, kw_only=True):
     recall_count: Tally = 0
     idle_days: Tally = 0
     restated_at: Time | None = None
+    # Its owner, if that was not the member who exported it.
+    user: Name | None = None
 
 
 class AboutMemories(Params, kw_only=True):

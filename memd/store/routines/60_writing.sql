@@ -192,7 +192,7 @@ BEGIN
     END IF;
     IF m.visibility <> before.visibility
         AND NOT (m.owner = session_user AND (m.agent = current_agent() OR is_owner())) THEN
-        PERFORM refuse('06', 'Only the agent that stored a memory, or its owner, may change its visibility.');
+        PERFORM refuse('06', 'Only the agent that stored a memory, or that agent''s user, may change its visibility.');
     END IF;
     -- The caller was never shown the bases that it cannot see, so it cannot have meant to drop them.
     m.based_on := m.based_on || ARRAY(

@@ -13,7 +13,7 @@ BEGIN
             'restated_at', (SELECT r.stated_at FROM restatements r WHERE r.memory = m.id)
         )
         FROM usage WHERE memory = m.id
-    );
+    ) || jsonb_strip_nulls(jsonb_build_object('user', nullif(m.owner, session_user)));
 END
 $$;
 

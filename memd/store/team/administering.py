@@ -72,7 +72,11 @@ class Administrator:
         if self._values("owns_schema") != [True]:
             raise Unavailable("Only the role that prepared the database, or a superuser, can scrub it.")
         (drop_log,) = self._values("may_drop_log")
-        return {"erasures": scrubbing.scrub(self._connection, drop_log=drop_log), "checkpoint": drop_log}
+        erasures = scrubbing.scrub(self._connection, drop_log=drop_log)
+        if drop_log and not erasures:
+            # The last scrub may have been by a role that could not.
+            scrubbing.drop_old_files(self._connection)
+        return {"erasures": erasures, "checkpoint": drop_log}
 
     def _run(self, name: str, **params: Any) -> psycopg.Cursor[Any]:
         return self._connection.execute(QUERIES[name], params or None)
