@@ -127,8 +127,7 @@ def test_completion_works_in_bash():
 
 def test_completion_works_in_fish_as_its_help_says(tmp_path):
     need((Path(sys.executable).parent / "memd").exists(), "the memd script")
-    if not (fish := shutil.which("fish")):
-        pytest.skip("needs fish")
+    need(fish := shutil.which("fish"), "fish")
     env = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "HOME": str(tmp_path)}
     advice = subprocess.check_output(["memd", "completion", "--help"], env=env, text=True)
     set_up = next(line for line in advice.splitlines() if "completion fish" in line).partition(":")[2]
