@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint reference
+.PHONY: demo test lint reference judge
 
 demo: .venv/ready
 	$(BIN)/python examples/two_agents.py
@@ -17,6 +17,9 @@ lint: .venv/ready
 
 reference: .venv/ready
 	$(BIN)/python tools/reference.py
+
+judge: .venv/ready
+	$(BIN)/python -m tools.fit_judge
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -24,7 +24,9 @@ Kind = Literal[
 Visibility = Literal["private", "shared", "team"]
 State = Literal["active", "superseded", "archived", "trashed"]
 Decision = Literal["update", "append", "reject"]
-ConflictState = Literal["pending", "resolved", "obsolete"]
+ConflictState = Literal["pending", "resolved", "obsolete", "suggested"]
+# What the newer memory of a pair does to the older.
+Relation = Literal["replaces", "repeats"]
 Action = Literal[
     "store",
     "duplicate",
@@ -33,6 +35,7 @@ Action = Literal[
     "feedback",
     "conflict",
     "resolve",
+    "reopen",
     "supersede",
     "reject",
     "archive",
@@ -86,6 +89,7 @@ class NewMemory(MemoryFields):
     content: str
     id: NotRequired[str]
     dedup: NotRequired[bool]
+    supersedes: NotRequired[list[str]]
 
 
 class Memory(TypedDict):
@@ -119,10 +123,22 @@ class Memory(TypedDict):
     user: NotRequired[str]
 
 
+class Why(TypedDict):
+    """How a result stands to another memory, which moved it or was folded into it."""
+
+    id: str
+    relation: Relation
+    confidence: float
+    reason: str
+
+
 class RecalledMemory(Memory):
     score: float
     passage: NotRequired[str]
+    repeats: NotRequired[list[str]]
+    maybe_replaced_by: NotRequired[list[str]]
     explain: NotRequired[dict[str, float]]
+    why: NotRequired[list[Why]]
 
 
 class Filter(TypedDict, total=False):
@@ -161,10 +177,17 @@ class RecallOptions(TypedDict, total=False):
 QueuedConflict = TypedDict("QueuedConflict", {"id": str, "with": str, "reason": str})
 
 
+class Similar(TypedDict):
+    id: str
+    relation: Literal[Relation, "related"]
+    confidence: NotRequired[float]
+
+
 class StoreResult(TypedDict):
     outcome: Literal["created", "duplicate", "merged", "conflict"]
     memory: Memory
     conflict: NotRequired[QueuedConflict]
+    similar: list[Similar]
     redacted: list[str]
 
 
@@ -187,6 +210,8 @@ class Conflict(TypedDict):
     id: str
     old: Memory
     new: Memory
+    relation: Relation
+    confidence: float
     reason: str
     state: ConflictState
     created_at: str

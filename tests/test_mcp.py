@@ -330,3 +330,14 @@ def test_a_bridge_starts_the_daemon_late_and_leaves_it_running(own):
         assert bridge.communicate() == ("", "")
     assert bridge.returncode == 0
     assert own.daemon() == daemon
+
+
+def test_an_agent_is_shown_similar_memories_and_settles_them_in_one_call(owner, new):
+    long = new.store("Outgoing mail goes through the relay on port 587. " + "It needs STARTTLS and a login. " * 20)
+    content = "Outgoing mail is queued for the relay, which signs it."
+    reply = new.call("store_memory", content=content)
+    (similar,) = reply["similar"]
+    assert (similar["id"], similar["text"][:13], len(similar["text"]) < 250) == (long["id"], "Outgoing mail", True)
+    assert "supersedes" in json.dumps(reply)
+    assert new.call("store_memory", content=content, supersedes=[long["id"][:8]])["superseded"] == [long["id"]]
+    assert contents(owner.memories()) == [content]

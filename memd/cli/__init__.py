@@ -12,7 +12,7 @@ from memd.version import VERSION
 _TOPICS = {
     "Memories": ("memories", ("remember", "list", "show", "edit", "feedback")),
     "Recall": ("recalling", ("recall", "context", "links")),
-    "Conflicts": ("conflicts", ("conflicts", "resolve")),
+    "Conflicts": ("conflicts", ("conflicts", "resolve", "reopen", "tidy")),
     "History": ("auditing", ("history", "audit", "replay")),
     "Forgetting": ("forgetting", ("forget", "restore", "decay")),
     "Pausing": ("pausing", ("pause", "resume")),
@@ -27,7 +27,7 @@ _TOPICS = {
     "Checks": ("doctor", ("doctor", "completion")),
     "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
 }
-_MODULES = {name: module for module, names in _TOPICS.values() for name in names} | {"ui": "browsing"}
+_MODULES = {name: module for module, names in _TOPICS.values() for name in names} | {"ui": "browsing", "tidy": "tidy"}
 
 
 class _Commands(click.Group):

@@ -42,10 +42,10 @@ def conflicts(
     if report:
         result = call("conflict.report", as_agent, since=since)
     else:
-        searched = options.searched_scope(scope, is_global, all_scopes)
-        result = call("conflict.list", as_agent, scope=searched, state=state)
-        if scope is None and searched not in (None, GLOBAL_SCOPE):
-            result["conflicts"] += call("conflict.list", as_agent, scope=GLOBAL_SCOPE, state=state)["conflicts"]
+        pages = [
+            call("conflict.list", as_agent, scope=s, state=state) for s in listed_scopes(scope, is_global, all_scopes)
+        ]
+        result = {"conflicts": [conflict for page in pages for conflict in page["conflicts"]]}
     if as_json:
         output.print_json(result)
     elif report:
@@ -55,24 +55,63 @@ def conflicts(
 
 
 @click.command()
-@click.argument("id")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.argument("decision", type=click.Choice(get_args(Decision)))
 @click.option("--rationale", "--reason", help="Why.")
 @options.as_option
 @options.json_option
-def resolve(id: str, decision: str, rationale: str | None, as_agent: str | None, as_json: bool) -> None:
-    """Settle a conflict.
+def resolve(ids: tuple[str, ...], decision: str, rationale: str | None, as_agent: str | None, as_json: bool) -> None:
+    """Settle conflicts, or suggestions of `memd tidy`.
 
     \b
     update  the new memory supersedes the old
     append  both stay
     reject  the new memory goes to the trash
     """
-    result = call("conflict.resolve", as_agent, id=full_id(id), decision=decision, rationale=rationale)
+    result = call("conflict.resolve", as_agent, **_chosen(ids), decision=decision, rationale=rationale)
+    _print_effects(result, _EFFECTS[decision], as_json)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--reason", help="Why.")
+@options.as_option
+@options.json_option
+def reopen(ids: tuple[str, ...], reason: str | None, as_agent: str | None, as_json: bool) -> None:
+    """Undo the decisions on conflicts.
+
+    A memory that a decision put away comes back. `memd conflicts --state resolved` lists the ids.
+    """
+    result = call("conflict.reopen", as_agent, **_chosen(ids), reason=reason)
+    _print_effects(result, "Took back the decision on {old} and {new}.", as_json)
+
+
+def _chosen(ids: tuple[str, ...]) -> Json:
+    return {"id": full_id(ids[0])} if len(ids) == 1 else {"ids": [full_id(each) for each in ids]}
+
+
+def _print_effects(result: Json, effect: str, as_json: bool) -> None:
     if as_json:
-        output.print_json(result)
-    else:
-        say(_EFFECTS[decision].format(**{side: short(result["conflict"][side]["id"]) for side in ("old", "new")}))
+        return output.print_json(result)
+    for conflict in result.get("conflicts") or [result["conflict"]]:
+        say(effect.format(**{side: short(conflict[side]["id"]) for side in ("old", "new")}))
+    return None
+
+
+def listed_scopes(scope: str | None, is_global: bool, all_scopes: bool) -> list[str | None]:
+    """None stands for every scope."""
+    searched = options.searched_scope(scope, is_global, all_scopes)
+    return [searched, GLOBAL_SCOPE] if scope is None and searched not in (None, GLOBAL_SCOPE) else [searched]
+
+
+def print_pair(heading: str, conflict: Json) -> None:
+    say(heading)
+    rows = [
+        (f"  {side}", short(m["id"]), local_time(m["created_at"], "%Y-%m-%d"), output.author(m), preview(m["content"]))
+        for side, m in (("old", conflict["old"]), ("new", conflict["new"]))
+    ]
+    output.print_table(("", "id", "", "", ""), rows, header=False)
+    say("")
 
 
 def _print_conflicts(found: list[Json], state: str) -> None:
@@ -81,24 +120,11 @@ def _print_conflicts(found: list[Json], state: str) -> None:
         if conflict["decision"]:
             ending = f"{conflict['decision']} by {conflict['resolved_by']}"
             ending += f": {preview(conflict['rationale'])}" if conflict["rationale"] else ""
-        say(f"Conflict {short(conflict['id'])}: {conflict['reason']} ({ending})")
-        sides = ((side, conflict[side]) for side in ("old", "new"))
-        rows = [
-            (
-                f"  {side}",
-                short(m["id"]),
-                local_time(m["created_at"], "%Y-%m-%d"),
-                output.author(m),
-                preview(m["content"]),
-            )
-            for side, m in sides
-        ]
-        output.print_table(("", "id", "", "", ""), rows, header=False)
-        say("")
+        print_pair(f"Conflict {short(conflict['id'])}: {conflict['reason']} ({ending})", conflict)
     if not found:
         say("No conflicts." if state == "all" else f"No {state} conflicts.")
     elif state == "pending":
-        say("Settle one with: memd resolve ID update|append|reject")
+        say("Settle them with: memd resolve ID... update|append|reject")
 
 
 def _print_report(report: Json) -> None:

@@ -16,6 +16,7 @@ _OUTCOMES = {
     "duplicate": "Already known as {id}.",
     "merged": "Merged into {id}, which said the same in other words.",
 }
+_GUESSES = {"repeats": "seems to repeat", "replaces": "may replace"}
 
 
 @click.command()
@@ -23,6 +24,7 @@ _OUTCOMES = {
 @options.scope_options
 @options.field_options
 @click.option("--no-dedup", is_flag=True, help="Store it without looking for repeats or conflicts.")
+@click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this one replaces. Repeatable.")
 @options.as_option
 @options.json_option
 def remember(
@@ -30,6 +32,7 @@ def remember(
     scope: str | None,
     is_global: bool,
     no_dedup: bool,
+    supersedes: tuple[str, ...],
     as_agent: str | None,
     as_json: bool,
     **fields: Any,
@@ -41,11 +44,20 @@ def remember(
     named = options.named_scope(scope, is_global)
     scope = options.current_scope() if named is None else named
     content = options.text_or_stdin(text)
-    result = call("memory.store", as_agent, content=content, scope=scope, dedup=not no_dedup, **_changes(fields))
+    superseded = [full_id(given) for given in supersedes]
+    changes = _changes(fields) | {"supersedes": superseded or None}
+    result = call("memory.store", as_agent, content=content, scope=scope, dedup=not no_dedup, **changes)
     if as_json:
         return output.print_json(result)
     say(_OUTCOMES[result["outcome"]].format(id=short(result["memory"]["id"])))
-    if conflict := result.get("conflict"):
+    if superseded := [each for each in superseded if each != result["memory"]["id"]]:
+        say(f"It supersedes {', '.join(map(short, superseded))}.")
+    conflict = result.get("conflict")
+    for similar in result.get("similar", ()):
+        if similar["relation"] != "related" and not (conflict and conflict["with"] == similar["id"]):
+            other = call("memory.get", as_agent, id=similar["id"])["memory"]
+            say(f"It {_GUESSES[similar['relation']]} {short(other['id'])}: {preview(other['content'])}")
+    if conflict:
         other = call("memory.get", as_agent, id=conflict["with"])["memory"]
         say(f"It conflicts with {short(other['id'])} ({conflict['reason']}): {preview(other['content'])}")
         say(f"Settle it with: memd resolve {short(conflict['id'])} update|append|reject")

@@ -131,10 +131,16 @@ def _summary(memory: Json) -> str:
         text += f" [team, {memory['user']}]"
     if disputers := memory.get("disputed_by"):
         text += f" [disputed by {', '.join(map(short, disputers))}]"
+    elif suspects := memory.get("maybe_replaced_by"):
+        text += f" [maybe replaced by {', '.join(map(short, suspects))}]"
+    if repeats := memory.get("repeats"):
+        text += f" [also said in {', '.join(map(short, repeats))}]"
     if memory["reasoning"] and "score" in memory:
         text += f"\nbecause: {preview(memory['reasoning'])}"
     if parts := memory.get("explain"):
         text += "\n" + ", ".join(f"{signal} {part:.2f}" for signal, part in parts.items() if abs(part) >= 0.005)
+    for why in memory.get("why", ()):
+        text += f"\n{why['relation']} {short(why['id'])}, {why['confidence']:.0%} sure: {why['reason']}"
     return text
 
 

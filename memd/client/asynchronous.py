@@ -85,6 +85,8 @@ class AsyncClient:
     update = _in_thread(Client.update)
     conflicts = _in_thread(Client.conflicts)
     resolve = _in_thread(Client.resolve)
+    resolve_many = _in_thread(Client.resolve_many)
+    reopen = _in_thread(Client.reopen)
     conflict_report = _in_thread(Client.conflict_report)
 
     def memories(self, filter: Filter | None = None) -> AsyncIterator[Memory]:

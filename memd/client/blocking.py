@@ -155,9 +155,17 @@ class Client:
         return pid is not None
 
     def store(
-        self, content: str, *, id: str | None = None, dedup: bool = True, **fields: Unpack[MemoryFields]
+        self,
+        content: str,
+        *,
+        id: str | None = None,
+        dedup: bool = True,
+        supersedes: str | Iterable[str] = (),
+        **fields: Unpack[MemoryFields],
     ) -> StoreResult:
-        return cast(StoreResult, self.call("memory.store", content=content, id=id, dedup=dedup, **fields))
+        # Left out when empty, because a daemon that still runs from before an upgrade does not know it.
+        replaced = {"supersedes": ids} if (ids := _listed(supersedes or ())) else {}
+        return cast(StoreResult, self.call("memory.store", content=content, id=id, dedup=dedup, **replaced, **fields))
 
     def store_many(self, items: Iterable[NewMemory], *, atomic: bool = False) -> list[StoreResult | FailedItem]:
         return list(self.call("memory.store_many", items=list(items), atomic=atomic)["results"])
@@ -262,6 +270,12 @@ class Client:
     def resolve(self, id: str, decision: Decision, rationale: str | None = None) -> Conflict:
         result = self.call("conflict.resolve", id=id, decision=decision, rationale=rationale)
         return cast(Conflict, result["conflict"])
+
+    def resolve_many(self, ids: Iterable[str], decision: Decision, rationale: str | None = None) -> list[Conflict]:
+        return list(self.call("conflict.resolve", ids=list(ids), decision=decision, rationale=rationale)["conflicts"])
+
+    def reopen(self, id: str, reason: str | None = None) -> Conflict:
+        return cast(Conflict, self.call("conflict.reopen", id=id, reason=reason)["conflict"])
 
     def conflict_report(self, *, since: str | datetime | None = None) -> Json:
         return cast(Json, self.call("conflict.report", since=since))

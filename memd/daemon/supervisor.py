@@ -20,6 +20,7 @@ from memd.service import upkeep
 from memd.service.methods import METHODS
 from memd.service.model_keeper import ModelKeeper
 from memd.service.runtime import Caller, Runtime
+from memd.service.write.backlog import judge_unchecked
 from memd.store.database import Database
 from memd.store.listening import News, listen
 from memd.version import VERSION
@@ -27,6 +28,7 @@ from memd.version import VERSION
 log = logging.getLogger(__name__)
 
 _CHECK_FILES_SECONDS = 2
+_JUDGE_REST_SECONDS = 1
 
 
 class Supervisor:
@@ -56,6 +58,7 @@ class Supervisor:
         on_listening()
         threading.Thread(target=self._keep_model, name="model", daemon=True).start()
         threading.Thread(target=self._keep_tidy, name="upkeep", daemon=True).start()
+        threading.Thread(target=self._keep_judging, name="judge", daemon=True).start()
         try:
             self._keep_postgres()
         finally:
@@ -191,6 +194,18 @@ class Supervisor:
                 if not self._stopping:
                     _reason("upkeep", error)
             time.sleep(upkeep.INTERVAL_SECONDS)
+
+    def _keep_judging(self) -> None:
+        """Any change may have left work: an upgrade, an import, a restore, or the end of a pause."""
+        seen, failure = 0, None
+        while self._runtime.database.wait() and self._runtime.model.wait():
+            try:
+                judge_unchecked(self._runtime)
+            except Exception as error:
+                if not self._stopping:
+                    failure = _reason("judging", error, already_logged=failure)
+            time.sleep(_JUDGE_REST_SECONDS)
+            seen = self._runtime.changes.wait(seen, upkeep.INTERVAL_SECONDS)
 
 
 def _reason(doing: str, error: Exception, already_logged: str | None = None) -> str:

@@ -8,7 +8,7 @@ from memd.client.blocking import Client
 from memd.hooks.filler import is_filler
 from memd.hooks.wording import sendable, typed_by_user
 from memd.records import Filter, Kind, RecalledMemory
-from memd.text.prompt_block import Entry, Section, build_block
+from memd.text.prompt_block import Entry, Section, build_block, notes_on
 
 # A token is at most four bytes, which JSON can at most double, so the output stays under 10,000 characters.
 _BRIEFING_TOKENS = 1200
@@ -50,7 +50,4 @@ def relevant_to(prompt: str, client: Client, scope: str, session: str) -> str:
 
 def _entry(memory: RecalledMemory) -> Entry:
     notes = [f"id {memory['id'][:8]}", datetime.fromisoformat(memory["created_at"]).astimezone().date().isoformat()]
-    notes += [memory["kind"]] if memory["kind"] not in ("fact", "episode") else []
-    notes += [memory["subject"]] if memory["subject"] else []
-    notes += ["DISPUTED by a newer memory"] if "disputed_by" in memory else []
-    return Entry(memory["id"], ", ".join(notes), memory.get("passage", memory["content"]))
+    return Entry(memory["id"], ", ".join(notes + notes_on(memory)), memory.get("passage", memory["content"]))

@@ -35,7 +35,7 @@ class Passage(NamedTuple):
 @dataclass(frozen=True)
 class Narrowing:
     # Any of each label's values, and all of the tags.
-    labels: dict[str, list[str]]
+    labels: dict[str, list[str | None]]
     tags: list[str]
     # In seconds, like `Passage.created_at`, and inclusive.
     since: float | None = None
@@ -117,8 +117,10 @@ class Passages:
         """Those that some row, on any shelf, has or had."""
         return [label for label in labels if hash(label) in self._known_labels[name]]
 
-    def best_by_vector(self, query: Floats, eligible: Mask, wanted: int) -> list[int]:
-        return self._best(*self._vectors.candidates(query, eligible & self._has_vector.values, wanted), wanted)
+    def best_by_vector(self, query: Floats, eligible: Mask, wanted: int, least_cosine: float = -2) -> list[int]:
+        rows, cosines = self._vectors.candidates(query, eligible & self._has_vector.values, wanted)
+        is_near = cosines >= least_cosine
+        return self._best(rows[is_near], cosines[is_near], wanted)
 
     def best_by_terms(self, keywords: Keywords, eligible: Mask, wanted: int) -> list[int]:
         return self._best(*keywords.candidates(self._lengths.values, eligible), wanted)

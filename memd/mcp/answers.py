@@ -1,5 +1,6 @@
 """What each tool does. Its arguments have been checked against the declaration in tools.py."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,19 +14,40 @@ _HOW_TO_SETTLE = (
     'Call resolve_conflict with the conflict_id and a decision: "update" if the new memory replaces the old, '
     '"append" if both are true, "reject" if the new one is wrong. Ask the user if you cannot tell.'
 )
+_HOW_TO_SUPERSEDE = (
+    "If this makes any of `similar` untrue, call store_memory again with the same content and their ids in "
+    "`supersedes`. Otherwise do nothing."
+)
+_SIMILAR_CHARACTERS = 240
 
 
-def store_memory(visit: Visit, scope: str | None = None, **fields: Any) -> Json:
-    result = visit.call("memory.store", scope=visit.scope(scope), cleared=_cleared(fields), **fields)
+def store_memory(visit: Visit, scope: str | None = None, supersedes: Sequence[str] = (), **fields: Any) -> Json:
+    superseded = [visit.full_id(given) for given in supersedes]
+    result = visit.call(
+        "memory.store", scope=visit.scope(scope), supersedes=superseded or None, cleared=_cleared(fields), **fields
+    )
     _note_if_expired(visit, result["memory"])
     reply = {"outcome": result["outcome"], "memory": preview(result["memory"])}
-    if conflict := result.get("conflict"):
+    if superseded := [each for each in superseded if each != result["memory"]["id"]]:
+        reply["superseded"] = superseded
+    conflict = result.get("conflict")
+    if conflict:
         old = visit.call("memory.get", id=conflict["with"])["memory"]
         reply["conflict"] = {"conflict_id": conflict["id"], "reason": conflict["reason"], "old": preview(old)}
         visit.notes.append(f"Stored, but it disagrees with another memory. {_HOW_TO_SETTLE}")
-    elif result["outcome"] != "created":
+    elif result["outcome"] != "created" and not superseded:
         visit.notes.append("This was already known, so no second memory was made.")
+    if similar := _similar(visit, result.get("similar", []), conflict and conflict["with"]):
+        reply["similar"] = similar
+        visit.notes.append(_HOW_TO_SUPERSEDE)
     return reply
+
+
+def _similar(visit: Visit, similar: list[Json], already_shown: str | None) -> list[Json]:
+    relations = {each["id"]: each["relation"] for each in similar if each["id"] != already_shown}
+    memories = visit.call("memory.list", filter={"ids": list(relations)})["memories"] if relations else []
+    texts = {memory["id"]: shorten(memory["content"], _SIMILAR_CHARACTERS) for memory in memories}
+    return [{"id": id, "relation": relation, "text": texts[id]} for id, relation in relations.items() if id in texts]
 
 
 def recall_memory(
@@ -46,6 +68,8 @@ def recall_memory(
         visit.notes.append("A preview is part of a longer text, which get_memory reads.")
     if any("disputed_by" in memory for memory in shown):
         visit.notes.append("A disputed memory is contradicted by a newer one; see list_conflicts.")
+    if any("maybe_replaced_by" in memory for memory in shown):
+        visit.notes.append("Where a memory and its `maybe_replaced_by` disagree, trust the newer.")
     return {"memories": shown}
 
 

@@ -20,8 +20,8 @@ def encode(reply: Json) -> str:
     return encoded
 
 
-def shorten(text: str) -> str:
-    return text if len(text) <= PREVIEW_CHARACTERS else text[:PREVIEW_CHARACTERS] + "…"
+def shorten(text: str, characters: int = PREVIEW_CHARACTERS) -> str:
+    return text if len(text) <= characters else text[:characters] + "…"
 
 
 def preview(memory: Json) -> Json:
@@ -44,6 +44,7 @@ def preview(memory: Json) -> Json:
         "pinned": memory["pinned"],
         "expires_at": memory["expires_at"],
         "disputed_by": memory.get("disputed_by", [])[:_MOST_LABELS],
+        "maybe_replaced_by": memory.get("maybe_replaced_by", [])[:_MOST_LABELS],
         "score": round(memory.get("score", 0), 2),
     }
     return always | {name: value for name, value in if_set.items() if value}

@@ -21,6 +21,12 @@ class Changes:
             self._count += 1
             self._happened.notify_all()
 
+    def wait(self, seen: int, seconds: float) -> int:
+        """Wait for a change after the one with this number. Returns the number of the latest."""
+        with self._happened:
+            self._happened.wait_for(lambda: self._count != seen, seconds)
+            return self._count
+
     def tell(self, peer: Peer) -> None:
         """From now on. Each watcher has a thread, so one that stops reading holds up nobody."""
         threading.Thread(target=self._forward, args=(peer, self._count), name="watcher", daemon=True).start()
@@ -28,10 +34,7 @@ class Changes:
     def _forward(self, peer: Peer, told: int) -> None:
         with contextlib.suppress(OSError):
             while not peer.has_left:
-                with self._happened:
-                    if self._count == told:
-                        self._happened.wait(_CHECK_PEER_SECONDS)
-                        continue
-                    told = self._count
-                peer.notify("changed")
-                time.sleep(_QUIET_SECONDS)
+                if (latest := self.wait(told, _CHECK_PEER_SECONDS)) != told:
+                    told = latest
+                    peer.notify("changed")
+                    time.sleep(_QUIET_SECONDS)

@@ -4,8 +4,8 @@ import time
 
 from memd.records import Json
 from memd.service import params
-from memd.service.indexing import index_texts
 from memd.service.runtime import Caller
+from memd.service.write.indexing import index_texts
 
 
 def check(caller: Caller, given: params.Check) -> Json:

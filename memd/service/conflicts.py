@@ -1,8 +1,11 @@
 """Listing, settling and counting conflicts."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import get_args
+from uuid import UUID
 
+from memd.errors import InvalidParams
 from memd.records import Decision, Json
 from memd.service import params
 from memd.service.audit import record_read
@@ -13,16 +16,43 @@ from memd.service.runtime import Caller
 def list_conflicts(caller: Caller, given: params.ListConflicts) -> Json:
     closed = closed_scopes(caller, [given.scope] if given.scope else None)
     with caller.queries() as queries:
-        found = queries.values("list_conflicts", scope=given.scope, closed=closed, state=given.state, limit=given.limit)
+        found = queries.values(
+            "list_conflicts",
+            scope=given.scope,
+            closed=closed,
+            state=given.state,
+            min_confidence=given.min_confidence,
+            limit=given.limit,
+        )
         if found:
             record_read(queries, "conflicts", (conflict[side] for conflict in found for side in ("old", "new")))
     return {"conflicts": found}
 
 
 def resolve(caller: Caller, given: params.Resolve) -> Json:
+    return _change(caller, given, "resolve_conflicts", decision=given.decision, rationale=given.rationale)
+
+
+def reopen(caller: Caller, given: params.Reopen) -> Json:
+    return _change(caller, given, "reopen_conflicts", reason=given.reason)
+
+
+def _change(caller: Caller, given: params.ChosenConflicts, query: str, **rest: str | None) -> Json:
+    if (given.id is None) == (given.ids is None):
+        raise InvalidParams("Give `id` or `ids`, and not both.")
+    ids: Sequence[UUID | None] = list(dict.fromkeys(given.ids)) if given.ids else [given.id]
+    with caller.queries() as queries, queries.transaction():
+        queries.run(query, ids=ids, **rest)
+        changed = queries.values("get_conflicts", ids=ids)
+    return {"conflicts": changed} if given.ids else {"conflict": changed[0]}
+
+
+def recheck(caller: Caller, given: params.Recheck) -> Json:
+    caller.require_owner("have the store judged again")
     with caller.queries() as queries:
-        settled = queries.value("resolve_conflict", id=given.id, decision=given.decision, rationale=given.rationale)
-    return {"conflict": settled}
+        count = queries.run("mark_unchecked", scope=given.scope).rowcount
+    caller.runtime.changes.announce()
+    return {"count": count}
 
 
 def report(caller: Caller, given: params.Report) -> Json:

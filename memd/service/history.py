@@ -5,11 +5,11 @@ from memd.records import Json
 from memd.service import params
 from memd.service.audit import record_read
 from memd.service.forgetting import visible_ids
-from memd.service.indexing import fingerprint
 from memd.service.pausing import check_open, closed_scopes
 from memd.service.reading import fetch
 from memd.service.runtime import Caller
-from memd.service.writing import as_bytea, change
+from memd.service.write.prepare import as_bytea, fingerprint
+from memd.service.write.update import change
 
 _LATEST_READS = 1000
 # Visibility stays as it is, so that going back never shows a memory to more readers.

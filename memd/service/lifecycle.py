@@ -14,7 +14,7 @@ from memd.store.database import Database
 from memd.version import PROTOCOL, VERSION
 
 _PATIENCE_SECONDS = 0.7
-_NO_COUNTS = dict.fromkeys(("active", "superseded", "archived", "trashed", "conflicts"), 0)
+_NO_COUNTS = dict.fromkeys(("active", "superseded", "archived", "trashed", "conflicts", "unchecked"), 0)
 _NO_SUMMARY: Json = {"paused": False, "pauses": [], "suggestion": None, "counts": _NO_COUNTS}
 
 

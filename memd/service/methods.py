@@ -7,7 +7,6 @@ from typing import Any, get_type_hints
 from memd.records import Json
 from memd.service import (
     audit,
-    capture,
     checking,
     conflicts,
     forgetting,
@@ -19,12 +18,12 @@ from memd.service import (
     params,
     pausing,
     reading,
-    writing,
 )
 from memd.service.recall import answering, context
 from memd.service.runtime import Caller
 from memd.service.transfer import backups, exporting, importing
 from memd.service.validation import accept
+from memd.service.write import capture, store, update
 
 
 @dataclass
@@ -57,7 +56,7 @@ METHODS = {
         "`suggestion` is null, or a sentence of advice. `team` names the role and server while the daemon is "
         "connected to a [team's database](team.md).",
         "`{state, problem, progress, pid, version, restart_due, home, team, model, suggestion, paused, pauses, "
-        "counts: {active, superseded, archived, trashed, conflicts}}`",
+        "counts: {active, superseded, archived, trashed, conflicts, unchecked}}`",
     ),
     "daemon.ready": Method(
         lifecycle.wait_until_ready,
@@ -78,13 +77,14 @@ METHODS = {
     ),
     "daemon.stop": Method(lifecycle.stop, "Stops the daemon, and answers once Postgres has exited.", "`{}`"),
     "memory.store": Method(
-        writing.store,
+        store.store,
         "Stores a memory, and answers after the commit. `outcome` is `created`, `duplicate`, `merged` or "
-        "`conflict`. `conflict.with` is the id of the other memory.",
-        "`{outcome, memory, conflict?: {id, with, reason}, redacted}`",
+        "`conflict`. `conflict.with` is the id of the other memory. `similar` has up to three older memories, and "
+        "whether the new one likely `repeats` or `replaces` each, or is only `related`.",
+        "`{outcome, memory, conflict?: {id, with, reason}, similar: [{id, relation, confidence?}], redacted}`",
     ),
     "memory.store_many": Method(
-        writing.store_many,
+        store.store_many,
         "Stores memories in order, so a later item can repeat or correct an earlier one.",
         "`{results}`: for each item, a store result or `{error: {code, message}}`",
     ),
@@ -96,7 +96,8 @@ METHODS = {
     ),
     "memory.recall": Method(
         answering.recall,
-        "Finds the memories that best match a query. A long memory also has its matching `passage`.",
+        "Finds the memories that best match a query. A long memory also has its matching `passage`. A "
+        "result's `repeats` are the memories folded into it, and `maybe_replaced_by` the newer ones put above it.",
         "`{memories}`, best first, each with `score`",
     ),
     "memory.recall_many": Method(
@@ -121,10 +122,10 @@ METHODS = {
         "`{memories, cursor, total}`",
     ),
     "memory.update": Method(
-        writing.update, "Changes the fields given, as a new version. The others stay.", "`{memory}`"
+        update.update, "Changes the fields given, as a new version. The others stay.", "`{memory}`"
     ),
     "memory.feedback": Method(
-        writing.feedback,
+        update.feedback,
         "Says whether a memory helped. That changes its confidence, and so its place in later recalls.",
         "`{memory}`",
     ),
@@ -198,13 +199,24 @@ METHODS = {
     "conflict.list": Method(
         conflicts.list_conflicts,
         "Lists conflicts. `old` and `new` are whole memories.",
-        "`{conflicts}`, each `{id, old, new, reason, state, created_at, decision, rationale, resolved_by, "
-        "resolved_at}`",
+        "`{conflicts}`, each `{id, old, new, relation, confidence, reason, state, created_at, decision, rationale, "
+        "resolved_by, resolved_at}`",
     ),
     "conflict.resolve": Method(
         conflicts.resolve,
-        "Settles a pending conflict. Fails with -32003 if it is settled, or if either side has changed.",
-        "`{conflict}`",
+        "Settles conflicts or suggestions. Fails with -32003 if one is settled, or if either side has changed.",
+        "`{conflict}` for `id`, `{conflicts}` for `ids`",
+    ),
+    "conflict.reopen": Method(
+        conflicts.reopen,
+        "Undoes decisions, and brings back the memories that they put away. Fails with -32003 if one has no decision.",
+        "`{conflict}` for `id`, `{conflicts}` for `ids`",
+    ),
+    "conflict.recheck": Method(
+        conflicts.recheck,
+        "Has the judge look at the user's active memories in the background, also those stored with `dedup: false`. "
+        "`counts.unchecked` in `status` counts down. Owner only.",
+        "`{count}`",
     ),
     "conflict.report": Method(
         conflicts.report,

@@ -58,6 +58,10 @@ class Store(Fields, kw_only=True):
         doc("The id for a new memory. If a memory in any state has it, that one is returned as a `duplicate`."),
     ] = None
     dedup: Annotated[bool, doc("False stores a new memory without looking for repeats or conflicts.")] = True
+    supersedes: Annotated[
+        Annotated[list[UUID], Meta(max_length=1000)] | None,
+        doc("The memories that this one replaces. They are superseded in the same transaction."),
+    ] = None
 
 
 class StoreMany(Params, kw_only=True):
@@ -124,7 +128,7 @@ class RecallOptions(Params, kw_only=True):
     task: Annotated[Name | None, doc("The task that this is asked in, for the audit trail. It does not filter.")] = None
     session: Annotated[Name | None, doc("Likewise, the conversation.")] = None
     reinforce: Annotated[bool, doc("Count this as a use of the memories returned.")] = True
-    explain: Annotated[bool, doc("Add each signal's part in the score.")] = False
+    explain: Annotated[bool, doc("Add each signal's part in the score, and `why` a result was moved.")] = False
 
 
 class Recall(RecallOptions, kw_only=True):
@@ -149,19 +153,36 @@ class Links(Params, kw_only=True):
 
 class ListConflicts(Params, kw_only=True):
     scope: Annotated[Name | None, doc("Only this scope.")] = None
-    state: Annotated[Literal[ConflictState, "all"], doc("`obsolete`: a side changed before anyone decided.")] = (
-        "pending"
-    )
+    state: Annotated[
+        Literal[ConflictState, "all"],
+        doc(
+            "`obsolete`: a side changed before anyone decided. `suggested`: a repeat, or a replacement that the judge "
+            "is not sure of. `all` leaves suggestions out."
+        ),
+    ] = "pending"
+    min_confidence: Annotated[Share, doc("Only those that the judge is this sure of.")] = 0
     limit: Annotated[Count, doc("The most conflicts, newest first.")] = 1000
 
 
-class Resolve(Params, kw_only=True):
-    id: Annotated[UUID, doc("The conflict.")]
+class ChosenConflicts(Params, kw_only=True):
+    id: Annotated[UUID | None, doc("The conflict.")] = None
+    ids: Annotated[Ids | None, doc("Or several, which are changed together or not at all.")] = None
+
+
+class Resolve(ChosenConflicts, kw_only=True):
     decision: Annotated[
         Decision,
         doc("`update`: the new supersedes the old. `append`: both stay. `reject`: the new goes to the trash."),
     ]
     rationale: Annotated[str | None, doc("Why.")] = None
+
+
+class Reopen(ChosenConflicts, kw_only=True):
+    reason: Annotated[str | None, doc("Why.")] = None
+
+
+class Recheck(Params, kw_only=True):
+    scope: Annotated[Name | None, doc("Only this scope.")] = None
 
 
 class Report(Params, kw_only=True):

@@ -27,6 +27,10 @@ _MOST_TEAM_CONNECTIONS = 10
 _PATIENCE_SECONDS = 120
 
 
+class ModelChanged(Unavailable):
+    """The routine `hold_model` refused vectors of a model that no longer serves."""
+
+
 class JsonList(list[Any]):
     """A list that is sent as jsonb, where a plain one would be an array. A dict always is."""
 
@@ -38,6 +42,10 @@ def translated_errors() -> Iterator[None]:
         yield
     except psycopg.Error as error:
         state = error.sqlstate or ""
+        if state == "MDMOD":
+            raise ModelChanged(
+                "The embedding model changed during this call. Nothing was written; try again."
+            ) from None
         if state.startswith("MD0"):
             raise error_for(-32000 - int(state[3:]), error.diag.message_primary or "") from None
         if isinstance(error, psycopg.errors.DiskFull):

@@ -10,6 +10,7 @@ DEEDS = {
     "feedback": "gave feedback on",
     "conflict": "raised a conflict",
     "resolve": "settled a conflict",
+    "reopen": "reopened a conflict",
     "supersede": "superseded",
     "reject": "rejected",
     "archive": "archived",

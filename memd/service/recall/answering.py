@@ -4,8 +4,7 @@ from memd.records import Json
 from memd.service import params
 from memd.service.audit import read_event
 from memd.service.filters import readable_filter
-from memd.service.recall.finding import find
-from memd.service.recall.ranking import Ranked
+from memd.service.recall.finding import Result, find
 from memd.service.runtime import Caller
 
 
@@ -23,20 +22,24 @@ def _recall(caller: Caller, query: str, options: params.RecallOptions) -> list[J
         wanted["as_of"] = caller.time("as_of", options.as_of).isoformat()
     caller.count_day_of_use()
     chosen = find(caller, query, wanted, options)
-    ids = [ranked.candidate.id for ranked in chosen]
+    ids = [each.place.id for each in chosen]
     reinforced = ids if options.reinforce and options.as_of is None else []
     asked = read_event("recall", query, scope=options.scope, task=options.task, session=options.session)
     with caller.queries() as queries:
         delivered = queries.values("deliver", ids=ids, wanted=wanted, reinforced=reinforced, asked=asked)
     # One may have been forgotten since the search.
     by_id = {memory["id"]: memory for memory in delivered}
-    return [_result(by_id[each.candidate.id], each, options.explain) for each in chosen if each.candidate.id in by_id]
+    return [_result(by_id[each.place.id], each, options.explain) for each in chosen if each.place.id in by_id]
 
 
-def _result(memory: Json, ranked: Ranked, explain: bool) -> Json:
+def _result(memory: Json, result: Result, explain: bool) -> Json:
+    ranked, place = result
+    memory |= place.marks
     memory["score"] = round(ranked.score, 4)
     if ranked.candidate.text != memory["content"]:
         memory["passage"] = ranked.candidate.text.strip()
     if explain:
         memory["explain"] = {signal: round(part, 4) for signal, part in ranked.parts.items()}
+        if why := place.why:
+            memory["why"] = why
     return memory

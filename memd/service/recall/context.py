@@ -1,6 +1,6 @@
 """One block for a prompt: pinned memories, the session's latest turns, and what a query recalls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import get_args
 
@@ -8,9 +8,12 @@ from memd.records import RECORD_KINDS, Json, Kind
 from memd.service import params
 from memd.service.audit import read_event
 from memd.service.filters import readable_filter
-from memd.service.recall.finding import find
+from memd.service.recall.arrangement import Contender, arrange
+from memd.service.recall.finding import Result, find
+from memd.service.recall.search import pairs_around
 from memd.service.runtime import Caller
-from memd.text.prompt_block import Entry, Section, build_block
+from memd.store.database import Queries
+from memd.text.prompt_block import Entry, Section, build_block, notes_on
 
 _MOST_PER_SECTION = 40
 _MOST_RECALLED = 15
@@ -22,14 +25,13 @@ def context(caller: Caller, given: params.Context) -> Json:
     wanted = readable_filter(caller, None, given.scope)
     model = caller.model()
     caller.count_day_of_use()
-    recalled = find(caller, given.query, wanted, options) if given.query else []
-    passages = {ranked.candidate.id: ranked.candidate.text for ranked in recalled}
+    recalled = {each.place.id: each for each in (find(caller, given.query, wanted, options) if given.query else [])}
 
     def entries(memories: list[Json]) -> list[Entry]:
-        return [_entry(memory, passages.get(memory["id"]), caller.local) for memory in memories]
+        return [_entry(memory, recalled.get(memory["id"]), caller.local) for memory in memories]
 
     with caller.queries() as queries:
-        pinned = queries.values("most_important", filter=wanted | {"pinned": True}, limit=_MOST_PER_SECTION)
+        pinned = _most_important(queries, wanted, {"pinned": True})
         turns = []
         if given.session:
             in_session = wanted | {"session": [given.session], "kind": ["episode"]}
@@ -37,9 +39,11 @@ def context(caller: Caller, given: params.Context) -> Json:
                 "list_memories", filter=in_session, limit=_MOST_PER_SECTION, created_at=None, position=None
             )
         if given.query:
-            relevant = queries.values("deliver", ids=list(passages), wanted=wanted, reinforced=[], asked=None)
+            relevant = [memory | recalled[memory["id"]].place.marks for memory in _read(queries, recalled, wanted)]
         else:
-            relevant = queries.values("most_important", filter=wanted | {"kind": _LASTING}, limit=_MOST_PER_SECTION)
+            relevant = _most_important(queries, wanted, {"kind": _LASTING})
+        repeats_of_pinned = {id for memory in pinned for id in memory.get("repeats", ())}
+        relevant = [memory for memory in relevant if memory["id"] not in repeats_of_pinned]
         block = build_block(
             [
                 Section("Pinned", entries(pinned)),
@@ -50,15 +54,32 @@ def context(caller: Caller, given: params.Context) -> Json:
             model.embedder.encoder.count_tokens,
         )
         # Only what the query recalled was used. The rest would be included whatever was asked.
-        used = [id for id in block.ids if id in passages]
+        used = [id for id in block.ids if id in recalled]
         asked = read_event("context", given.query, scope=given.scope, session=given.session)
         queries.run("deliver", ids=block.ids, wanted=wanted, reinforced=used, asked=asked)
     return block._asdict()
 
 
-def _entry(memory: Json, passage: str | None, local: Callable[[datetime], datetime]) -> Entry:
-    notes = [local(datetime.fromisoformat(memory["created_at"])).date().isoformat()]
-    notes += [memory["kind"]] if memory["kind"] not in ("fact", "episode") else []
-    notes += [memory["subject"]] if memory["subject"] else []
-    notes += ["DISPUTED by a newer memory"] if "disputed_by" in memory else []
-    return Entry(memory["id"], ", ".join(notes), passage or memory["content"])
+def _most_important(queries: Queries, wanted: Json, narrowing: Json) -> list[Json]:
+    """With their replacements above them, and without their repeats."""
+    chosen = queries.values("most_important", filter=wanted | narrowing, limit=_MOST_PER_SECTION)
+    memories = {memory["id"]: memory for memory in chosen}
+    pairs = pairs_around(queries, memories, wanted) if memories else []
+    missing = {end for pair in pairs for end in pair[:2]} - memories.keys()
+    memories |= {memory["id"]: memory for memory in _read(queries, sorted(missing), wanted)}
+    # With no query to match, only a pin makes one wording better than another.
+    contenders = {
+        id: Contender(memory["pinned"], datetime.fromisoformat(memory["created_at"])) for id, memory in memories.items()
+    }
+    return [memories[place.id] | place.marks for place in arrange(contenders, pairs)]
+
+
+def _read(queries: Queries, ids: Collection[str], wanted: Json) -> list[Json]:
+    """This is not logged as a read: the block's own event lists what was shown."""
+    return queries.values("deliver", ids=list(ids), wanted=wanted, reinforced=[], asked=None) if ids else []
+
+
+def _entry(memory: Json, result: Result | None, local: Callable[[datetime], datetime]) -> Entry:
+    day = local(datetime.fromisoformat(memory["created_at"])).date().isoformat()
+    text = result.ranked.candidate.text if result else memory["content"]
+    return Entry(memory["id"], ", ".join([day, *notes_on(memory)]), text)

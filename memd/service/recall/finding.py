@@ -1,13 +1,15 @@
 """From a query to its ranked results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from memd.records import Json
 from memd.service import params
 from memd.service.recall import ranking
+from memd.service.recall.arrangement import Contender, Pair, Place, arrange
 from memd.service.recall.extent import Extent
 from memd.service.recall.pool import Pool
 from memd.service.recall.question import Question, possible_names, without_names
@@ -23,7 +25,12 @@ _VECTOR_WEIGHT = 0.55
 _TURNS_TO_WIDEN = 15
 
 
-def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions) -> list[Ranked]:
+class Result(NamedTuple):
+    ranked: Ranked
+    place: Place
+
+
+def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions) -> list[Result]:
     config, model = caller.runtime.config, caller.model()
     now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
     question = Question(query, caller.local(now))
@@ -48,7 +55,7 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
                 pool.add(search.best_among({"subject": list(unseen)}))
             _add_neighbouring_turns(search, pool, question)
         order = partial(ranking.by_signals, question=question) if by_signals else ranking.by_reciprocal_ranks
-        ranked = _rank_with_corrections(search, pool, order, max(options.limit, RERANK_DEPTH * is_reranked))
+        ranked, pairs = _rank_with_pairs(search, pool, order, max(options.limit, RERANK_DEPTH * is_reranked))
     if not ranked:
         return []
 
@@ -57,7 +64,7 @@ def find(caller: Caller, query: str, wanted: Json, options: params.RecallOptions
         ranked = rerank(caller.runtime.reranker(), query, ranked, pool)
     ranking.scale(ranked, relevance(list(pool.matches.values()), question, search.statistics))
     floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
-    return list(islice((each for each in ranking.corrections_first(ranked) if each.score >= floor), options.limit))
+    return list(islice((each for each in _arranged(ranked, pairs) if each.place.score >= floor), options.limit))
 
 
 def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> None:
@@ -69,18 +76,33 @@ def _add_neighbouring_turns(search: Search, pool: Pool, question: Question) -> N
     pool.add(search.describe(memories={turn for turns in runs for turn in turns} - pool.matches.keys()))
 
 
-def _rank_with_corrections(
+def _rank_with_pairs(
     search: Search, pool: Pool, order: Callable[[Pool], list[Ranked]], depth: int
-) -> list[Ranked]:
-    """A correction is recalled with what it corrects, even if it shares no word with the query. Only those of the
-    best `depth` are fetched, since no other can be shown."""
-    asked = set(pool.matches)
+) -> tuple[list[Ranked], list[Pair]]:
+    """A replacement is recalled with what it replaces, even if it shares no word with the query. Only those of the
+    best `depth` facts are fetched, since no other can be shown."""
+    pairs: dict[Pair, None] = {}
+    followed: set[str] = set()
+    ranked = order(pool)
     while True:
-        ranked = order(pool)
-        shown = [each.candidate for each in ranked[:depth]]
-        missing = pool.corrections_of(shown) - asked
-        if not missing:
-            return ranked
-        missing.update(search.corrections_of(missing))
-        pool.add(search.describe(memories=missing))
-        asked |= missing
+        reach = depth + sum(pair.relation == "repeats" for pair in pairs)
+        waiting = {each.candidate.id for each in ranked[:reach] if each.candidate.is_paired} - followed
+        if not waiting:
+            return ranked, list(pairs)
+        followed |= waiting
+        pairs |= dict.fromkeys(search.pairs_around(waiting))
+        if missing := {end for pair in pairs for end in pair[:2]} - pool.matches.keys():
+            pool.add(search.describe(memories=missing))
+            ranked = order(pool)
+
+
+def _arranged(ranking: list[Ranked], pairs: list[Pair]) -> Iterator[Result]:
+    by_id = {each.candidate.id: each for each in ranking}
+    for place in arrange({id: Contender(each.score, each.candidate.created_at) for id, each in by_id.items()}, pairs):
+        ranked = by_id[place.id]
+        if place.own_score > ranked.score:
+            ranked.parts["repeat"] = place.own_score - sum(ranked.parts.values())
+        if place.lifted_by and place.score > place.own_score:
+            signal = "correction" if place.lifted_by.is_dispute else "likely_correction"
+            ranked.parts[signal] = place.score - sum(ranked.parts.values())
+        yield Result(ranked, place)

@@ -50,17 +50,6 @@ class Pool:
         scores = [match.candidate.term_scores for match in matches if match.candidate.term_scores]
         return min(1.5, sum(max(each) for each in zip(*scores, strict=True)) / self._best_bm25)
 
-    def corrections_of(self, candidates: Iterable[Candidate]) -> set[str]:
-        """The ids further along their chains of corrections, up to the first that is not in the pool."""
-        found: set[str] = set()
-        waiting = [newer for candidate in candidates for newer in candidate.disputed_by]
-        while waiting:
-            newer = waiting.pop()
-            if newer not in found and newer in self.matches:
-                waiting += self.matches[newer].candidate.disputed_by
-            found.add(newer)
-        return found
-
     def link(self, turns: list[str]) -> None:
         """Record that these turns follow each other."""
         for earlier, later in pairwise(turns):

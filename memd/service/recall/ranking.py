@@ -1,7 +1,6 @@
 """Scores and orders the pool."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memd.service.recall.pool import Match, Pool
@@ -59,19 +58,3 @@ def scale(ranking: list[Ranked], best_score: float) -> None:
     factor = best_score / (ranking[0].score or 1)
     for ranked in ranking:
         ranked.parts = {signal: part * factor for signal, part in ranked.parts.items() if part}
-
-
-def corrections_first(ranking: list[Ranked]) -> Iterator[Ranked]:
-    """Lift every pending correction to just above the memory that it disputes."""
-    waiting = {ranked.candidate.id: ranked for ranked in ranking}
-    for first in ranking:
-        chain = [first] if waiting.pop(first.candidate.id, None) else []
-        while chain:
-            newer = next((newer for newer in chain[-1].candidate.disputed_by if newer in waiting), None)
-            if newer:
-                chain.append(waiting.pop(newer))
-                continue
-            ranked = chain.pop()
-            if ranked is not first and ranked.score < first.score:
-                ranked.parts["correction"] = first.score - ranked.score
-            yield ranked

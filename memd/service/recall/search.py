@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memd.models.encoder import Floats
 from memd.records import Json
+from memd.service.recall.arrangement import Pair
 from memd.service.recall.extent import Extent
 from memd.store.database import Queries
 from memd.text.terms import term_counts
@@ -32,7 +33,8 @@ class Candidate(NamedTuple):
     start: int
     text: str
     cosine: float | None
-    disputed_by: list[str]
+    # Whether anything replaces or repeats it, or once did.
+    is_paired: bool
     # Each searched term's part in its BM25 score, or None if it has none of them.
     term_scores: list[float] | None
 
@@ -48,6 +50,10 @@ class TermStatistics:
     holders: list[int]
     # How many of the query's terms no passage holds.
     absent: int
+
+
+def pairs_around(queries: Queries, ids: Collection[str], wanted: Json) -> list[Pair]:
+    return [Pair(*row) for row in queries.tuples("pairs_around", ids=list(ids), as_of=wanted.get("as_of"))]
 
 
 class Search:
@@ -84,8 +90,8 @@ class Search:
     def turns_around(self, ids: list[str], reach: int) -> list[list[str]]:
         return self._queries.values("turns_around", ids=ids, reach=reach) if ids else []
 
-    def corrections_of(self, ids: Collection[str]) -> list[str]:
-        return self._queries.values("corrections_of", ids=list(ids))
+    def pairs_around(self, ids: Collection[str]) -> list[Pair]:
+        return pairs_around(self._queries, ids, self._filter)
 
     def describe(self, chunks: Collection[int] = (), memories: Collection[str] = ()) -> list[Candidate]:
         """Those of the chunks, and of the memories' chunks, that pass the filter."""

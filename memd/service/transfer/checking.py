@@ -7,11 +7,11 @@ import msgspec
 
 from memd.errors import InvalidParams, Unavailable
 from memd.records import Json
-from memd.service.indexing import fingerprint
 from memd.service.runtime import Caller
 from memd.service.screening import screen
 from memd.service.transfer.params import RECORD_SHAPES
 from memd.service.validation import MAX_CONTENT_BYTES, parse
+from memd.service.write.prepare import fingerprint
 
 _TIMES = ("at", "created_at", "updated_at", "expires_at", "restated_at", "closed_at")
 _LONGEST_CIPHERTEXT = MAX_CONTENT_BYTES + 1024

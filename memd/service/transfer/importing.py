@@ -4,11 +4,11 @@ from memd.errors import MemdError
 from memd.ids import personal_id
 from memd.records import GLOBAL_SCOPE, Json
 from memd.service.forgetting import EVERYTHING
-from memd.service.indexing import IndexedText, index_texts
 from memd.service.runtime import Caller, Model
 from memd.service.transfer import params
 from memd.service.transfer.checking import Record, check_record
-from memd.service.writing import again_if_model_changed
+from memd.service.write.indexing import IndexedText, index_texts
+from memd.service.write.prepare import again_if_model_changed
 
 # A memory's id and a `text_version`.
 TextKey = tuple[str, int]
@@ -62,7 +62,7 @@ def _write(caller: Caller, records: list[Record], result: Json) -> None:
     scopes = [fields.get("scope", GLOBAL_SCOPE) for fields in versions]
     with caller.writing(min(scopes, default=GLOBAL_SCOPE)) as queries:
         scopes += queries.values("scopes_of_imported", ids=_memories_named(records))
-        queries.run("lock_scopes", model=model.id, scopes=scopes)
+        queries.run("lock_for_writing", model=model.id, scopes=scopes, superseded=[])
         queries.run("begin_importing")
         for record in records:
             text = texts.get(_text_key(record.fields)) if record.has_text else None

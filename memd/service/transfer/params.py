@@ -5,8 +5,8 @@ from uuid import UUID
 
 from msgspec import Meta
 
-from memd.records import OWNER, Decision, State
-from memd.service.params import Fields, Filter, Name, Params, Time, Version, doc
+from memd.records import OWNER, Decision, Relation, State
+from memd.service.params import Fields, Filter, Name, Params, Share, Time, Version, doc
 
 Format = Literal["jsonl", "markdown", "csv"]
 Tally = Annotated[int, Meta(ge=0, le=10**9)]
@@ -79,6 +79,11 @@ class ConflictRecord(AboutMemories, kw_only=True):
     decision: Decision | None = None
     resolved_by: Name | None = None
     rationale: str | None = None
+    relation: Relation = "replaces"
+    confidence: Share = 1
+    is_dispute: bool = True
+    is_bridge: bool = False
+    is_outdated: bool = False
 
 
 class LinkRecord(AboutMemories, kw_only=True):
@@ -86,6 +91,8 @@ class LinkRecord(AboutMemories, kw_only=True):
     target: UUID
     kind: Literal["related", "based_on", "supersedes"]
     created_at: Time | None = None
+    # Whether the judge has seen its source. If not, it does so after the import.
+    is_judged: bool = False
 
 
 RECORD_SHAPES: dict[str, type[Params]] = {

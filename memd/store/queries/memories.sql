@@ -1,28 +1,3 @@
--- name: lock_scopes
-SELECT hold_model(%(model)s::smallint), lock_scopes(%(scopes)s::text[]);
-
--- name: store_memory
-SELECT store_memory(
-    %(fields)s, %(passages)s, %(embeddings)b::halfvec[], %(model)s::smallint, %(dedup)s, %(searched)s,
-    %(verdicts)s
-);
-
--- name: update_memory
-SELECT update_memory(
-    %(id)s, %(fields)s, %(passages)s, %(embeddings)b::halfvec[], %(model)s::smallint, %(expected_version)s,
-    %(action)s, %(reason)s
-);
-
--- name: neighbours
-SELECT neighbours(m, %(terms)s::bigint[], %(embedding)b::halfvec, %(model)s::smallint, %(searched)s)
-FROM memories m WHERE id = %(id)s;
-
--- name: note_statement
-SELECT note_statement(id, updated_at) FROM memories WHERE id = %(id)s;
-
--- name: apply_verdicts
-SELECT apply_verdicts(m, %(verdicts)s) FROM memories m WHERE id = %(id)s;
-
 -- name: get_memory
 SELECT memory_json(m) FROM memories m WHERE id = %(id)s;
 

@@ -31,8 +31,9 @@ SELECT * FROM describe_chunks(
 -- name: turns_around
 SELECT turns_around(%(ids)s::uuid[], %(reach)s);
 
--- name: corrections_of
-SELECT id::text FROM corrections_of(%(ids)s::uuid[]);
+-- name: pairs_around
+SELECT older::text, newer::text, relation, confidence, is_dispute, reason
+FROM pairs_around(%(ids)s::uuid[], %(as_of)s::timestamptz);
 
 -- name: deliver
 SELECT deliver(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s);

@@ -76,6 +76,7 @@ SELECT jsonb_build_object(
     -- An expired memory is as good as archived, and soon will be.
     'archived', count(*) FILTER (WHERE state = 'archived' OR (state = 'active' AND NOT is_current(m))),
     'trashed', count(*) FILTER (WHERE state = 'trashed'),
-    'conflicts', (SELECT count(*) FROM conflict_states WHERE closed_at IS NULL AND state = 'pending')
+    'conflicts', (SELECT count(*) FROM conflict_states WHERE closed_at IS NULL AND is_dispute AND state = 'pending'),
+    'unchecked', (SELECT count(*) FROM unchecked, if_current(memory) due WHERE due.owner = session_user)
 )
 FROM memories m;

@@ -44,7 +44,10 @@ ORDER BY created_at, id;
 -- name: export_links
 -- One end is enough, so that a store that was exported in parts is joined up again.
 DECLARE exported NO SCROLL CURSOR FOR
-SELECT to_jsonb(l) || jsonb_build_object('type', 'link', 'memories_updated_at', change_times(ARRAY[source, target]))
+SELECT to_jsonb(l) || jsonb_build_object(
+    'type', 'link', 'memories_updated_at', change_times(ARRAY[source, target]),
+    'is_judged', NOT EXISTS (SELECT FROM unchecked WHERE memory = source OFFSET 0)
+)
 FROM links l
 WHERE (source, target, kind) IN (
     SELECT source, target, kind FROM links WHERE source IN (SELECT unnest(%(ids)s::uuid[]))

@@ -60,6 +60,9 @@ CREATE POLICY of_visible_memory ON usage USING (EXISTS (SELECT FROM memories m W
 CREATE POLICY of_visible_memory ON restatements
 USING (EXISTS (SELECT FROM memories m WHERE m.id = restatements.memory OFFSET 0));
 
+CREATE POLICY of_visible_memory ON unchecked
+USING (EXISTS (SELECT FROM memories m WHERE m.id = unchecked.memory OFFSET 0));
+
 CREATE FUNCTION are_visible(one uuid, other uuid) RETURNS boolean
 LANGUAGE plpgsql STABLE COST 1 SET search_path FROM CURRENT AS $$
 BEGIN

@@ -119,7 +119,7 @@ BEGIN
     IF as_of IS NULL THEN
         RETURN ARRAY(
             SELECT c.newer FROM conflicts c JOIN memories n ON n.id = c.newer
-            WHERE c.older = memory AND c.closed_at IS NULL AND is_current(n)
+            WHERE c.older = memory AND c.closed_at IS NULL AND c.is_dispute AND is_current(n)
             ORDER BY c.created_at DESC
         );
     END IF;
@@ -129,7 +129,7 @@ BEGIN
             SELECT state, expires_at FROM versions
             WHERE id = c.newer AND updated_at <= as_of ORDER BY version DESC LIMIT 1
         ) n
-        WHERE c.older = memory AND c.created_at <= as_of AND coalesce(c.closed_at > as_of, true)
+        WHERE c.older = memory AND c.is_dispute AND c.created_at <= as_of AND coalesce(c.closed_at > as_of, true)
             AND n.state = 'active' AND coalesce(n.expires_at > as_of, true)
         ORDER BY c.created_at DESC
     );

@@ -19,7 +19,7 @@ CREATE FUNCTION hold_model(model_id smallint) RETURNS void LANGUAGE plpgsql AS $
 BEGIN
     PERFORM pg_advisory_xact_lock_shared(hashtext('memd model'), 0);
     IF NOT EXISTS (SELECT FROM models WHERE id = model_id AND serving) THEN
-        PERFORM refuse('05', 'The embedding model changed during this call. Nothing was written; try again.');
+        RAISE EXCEPTION USING ERRCODE = 'MDMOD';
     END IF;
 END
 $$;

@@ -88,11 +88,7 @@ BEGIN
         END IF;
         -- A merge changes the wording and not the claim, so its conflicts stand.
         IF NEW.action <> 'merge' AND is_another_claim(OLD, NEW) THEN
-            PERFORM bridge_conflicts(NEW.id);
-            UPDATE conflicts SET closed_at = NEW.updated_at
-            WHERE (older = NEW.id OR newer = NEW.id) AND closed_at IS NULL;
-        ELSIF OLD.state = 'active' AND NEW.state <> 'active' THEN
-            PERFORM bridge_conflicts(NEW.id);
+            PERFORM leave_chains(ARRAY[NEW.id]);
         END IF;
     END IF;
     IF NEW.based_on <> coalesce(OLD.based_on, '{}') THEN

@@ -5,7 +5,7 @@ CREATE FUNCTION describe_chunks(chunk_ids bigint[], memory_ids uuid[], f jsonb, 
 RETURNS TABLE (
     id text, "position" bigint, shelf bigint, kind text, session text, subject text,
     created_at timestamptz, importance float8, confidence float8, strength float8, start integer, text text,
-    cosine float8, disputed_by text[], terms bigint[], counts smallint[]
+    cosine float8, is_paired boolean, terms bigint[], counts smallint[]
 ) LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
@@ -18,9 +18,8 @@ BEGIN
         ),
         c.start, substr(m.content, c.start + 1, c.stop - c.start),
         (SELECT -(embedding <#> query) FROM vectors WHERE chunk = c.id AND model = model_id),
-        CASE WHEN EXISTS (SELECT FROM conflicts WHERE older = m.id OFFSET 0)
-            THEN disputers(m.id, instant(f -> 'as_of'))::text[] ELSE '{}'
-        END,
+        EXISTS (SELECT FROM conflicts WHERE older = m.id OFFSET 0)
+            OR EXISTS (SELECT FROM conflicts WHERE newer = m.id AND relation = 'repeats' OFFSET 0),
         c.terms, c.counts
     FROM chunks c, LATERAL (SELECT * FROM if_matching(c.memory, f) OFFSET 0) m
     WHERE (c.id = ANY (chunk_ids) OR c.memory = ANY (memory_ids)) AND c.text_version = m.text_version;

@@ -63,13 +63,11 @@ $$;
 -- so that even a mistaken merge leaves the latest statement on top.
 CREATE FUNCTION restate(
     twin memories, again memories, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint
-) RETURNS jsonb LANGUAGE plpgsql AS $$
+) RETURNS memories LANGUAGE plpgsql AS $$
 DECLARE
     m memories := enriched(twin, again, fields);
-    is_new_wording boolean := NOT EXISTS (SELECT FROM versions WHERE id = twin.id AND fingerprint = again.fingerprint);
-    queued jsonb;
 BEGIN
-    IF is_new_wording THEN
+    IF NOT EXISTS (SELECT FROM versions WHERE id = twin.id AND fingerprint = again.fingerprint) THEN
         m.content := again.content;
         m.fingerprint := again.fingerprint;
         m := save_version(m, 'merge', NULL);
@@ -82,8 +80,7 @@ BEGIN
     END IF;
     PERFORM refresh(m);
     PERFORM note_statement(m.id, again.created_at);
-    queued := overtake_corrections(m);
-    RETURN store_result(CASE WHEN is_new_wording THEN 'merged' ELSE 'duplicate' END, m, queued);
+    RETURN m;
 END
 $$;
 
@@ -93,15 +90,20 @@ RETURN jsonb_build_object('memory', memory_json(m)) || CASE
     ELSE jsonb_build_object('outcome', 'conflict', 'conflict', queued)
 END;
 
--- Stores a memory: as an exact repeat, a new wording, a conflict or something new.
---
--- Distance and terms only nominate neighbours; their words decide, and those rules are Python's. So if there
--- are neighbours and no verdicts, this writes nothing and returns {neighbours}. The caller judges them and
--- calls again in the same transaction, which still holds the lock.
-CREATE FUNCTION store_memory(
-    fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, dedup boolean, searched jsonb,
-    verdicts jsonb
-) RETURNS jsonb LANGUAGE plpgsql AS $$
+-- Takes every lock of a write at once, and so in the one order that all writers keep.
+CREATE FUNCTION lock_for_writing(model_id smallint, scopes text[], superseded uuid[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM hold_model(model_id);
+    IF superseded <> '{}' THEN
+        scopes := scopes || ARRAY(SELECT scope FROM memories WHERE id = ANY (superseded));
+    END IF;
+    PERFORM lock_scopes(scopes);
+END
+$$;
+
+-- Takes the locks, and returns the row that these fields would make. It has a shelf only if that exists already.
+CREATE FUNCTION locked_draft(fields jsonb, model_id smallint) RETURNS memories LANGUAGE plpgsql AS $$
 DECLARE
     defaults constant jsonb := '{
         "scope": "global", "kind": "fact", "visibility": "shared", "importance": 0.5, "confidence": 1,
@@ -109,30 +111,27 @@ DECLARE
         "text_version": 1, "action": "store"
     }';
     m memories := jsonb_populate_record(NULL::memories, defaults || fields);
-    twin memories;
-    near jsonb;
 BEGIN
-    PERFORM hold_model(model_id);
-    PERFORM lock_scopes(ARRAY[m.scope]);
-    PERFORM refuse_if_paused(m.scope);
-    SELECT * INTO twin FROM memories WHERE id = m.id;
-    IF FOUND THEN
-        PERFORM refuse_if_paused(twin.scope);
-        PERFORM record_event('{"action": "get", "is_read": true}', ARRAY[twin.id]);
-        RETURN store_result('duplicate', twin, NULL);
-    END IF;
-    PERFORM check_basis(fields);
+    PERFORM lock_for_writing(model_id, ARRAY[m.scope], texts(fields -> 'supersedes')::uuid[]);
     m.id := coalesce(m.id, gen_random_uuid());
+    m.position := nextval('arrivals');
     m.owner := session_user;
     m.agent := current_agent();
     m.actor := m.agent;
     m.updated_at := clock_timestamp();
     m.created_at := coalesce(m.created_at, m.updated_at);
-    m.shelf := shelf_for(m);
+    SELECT s.id INTO m.shelf FROM shelves s JOIN audiences a ON a.id = s.audience
+    WHERE s.scope = m.scope AND s.holds_records = is_record(m.kind) AND a.visibility = m.visibility
+        AND coalesce(a.agent = m.agent, true);
+    RETURN m;
+END
+$$;
 
-    IF dedup AND is_current(m) THEN
-        -- "OK" said twice is two episodes. A record repeats only as the same entry, sent again with its time.
-        SELECT * INTO twin FROM memories t
+-- "OK" said twice is two episodes. A record repeats only as the same entry, sent again with its time.
+CREATE FUNCTION exact_twin(m memories) RETURNS memories LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT t FROM memories t
         WHERE t.shelf = m.shelf AND t.fingerprint = m.fingerprint AND is_current(t)
             AND t.subject IS NOT DISTINCT FROM m.subject
             AND (
@@ -140,38 +139,82 @@ BEGIN
                 OR (t.kind, t.created_at, t.session, t.metadata) IS NOT DISTINCT FROM
                     (m.kind, m.created_at, m.session, m.metadata)
             )
-        ORDER BY t.position LIMIT 1;
-        IF twin.id IS NULL AND NOT is_record(m.kind) AND verdicts IS NULL THEN
-            near := neighbours(m, texts(passages -> 0 -> 'terms')::bigint[], embeddings[1], model_id, searched);
-            IF near <> '[]' THEN
-                RETURN jsonb_build_object('neighbours', near);
-            END IF;
-        ELSIF twin.id IS NULL THEN
-            SELECT * INTO twin FROM memories
-            WHERE id = (jsonb_path_query_first(verdicts, '$[*] ? (@.relation == "same")') ->> 'id')::uuid;
-        END IF;
-        IF twin.id IS NOT NULL THEN
-            RETURN restate(twin, m, fields, passages, embeddings, model_id);
-        END IF;
+        ORDER BY t.position LIMIT 1
+    );
+END
+$$;
+
+-- The first step of a checked store. The locks are held until the commit, so the answer is still true at the last.
+CREATE FUNCTION neighbours_of_draft(fields jsonb, own_vector halfvec, model_id smallint, searched jsonb)
+RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    m memories := locked_draft(fields, model_id);
+BEGIN
+    IF m.shelf IS NULL OR NOT is_current(m) OR (exact_twin(m)).id IS NOT NULL THEN
+        RETURN '[]';
+    END IF;
+    RETURN neighbours(m, own_vector, model_id, searched);
+END
+$$;
+
+-- The last step of a store: a new memory, or a repeat of a twin. `reworded` is a twin that the word rules have found.
+CREATE FUNCTION store_memory(
+    fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, dedup boolean, reworded uuid, verdicts jsonb
+) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    m memories := locked_draft(fields, model_id);
+    superseded uuid[] := coalesce(texts(fields -> 'supersedes')::uuid[], '{}');
+    is_latest boolean := NOT fields ? 'created_at';
+    twin memories;
+    following verdict[];
+    queued jsonb;
+BEGIN
+    PERFORM refuse_if_paused(m.scope);
+    SELECT * INTO twin FROM memories WHERE id = m.id;
+    IF FOUND THEN
+        PERFORM refuse_if_paused(twin.scope);
+        PERFORM record_event('{"action": "get", "is_read": true}', ARRAY[twin.id]);
+        queued := apply_verdicts(twin, supersede(twin, superseded), false);
+        RETURN store_result('duplicate', twin, queued);
+    END IF;
+    PERFORM check_basis(fields);
+    IF reworded IS NOT NULL THEN
+        SELECT * INTO twin FROM memories WHERE id = reworded;
+    ELSIF dedup AND is_current(m) THEN
+        twin := exact_twin(m);
     END IF;
 
-    m.position := nextval('arrivals');
+    IF twin.id IS NOT NULL THEN
+        m := restate(twin, m, fields, passages, embeddings, model_id);
+        queued := overtake_newer(m, is_latest);
+        following := supersede(m, superseded);
+        queued := coalesce(
+            apply_verdicts(m, following, is_latest),
+            CASE WHEN (queued ->> 'with')::uuid <> ALL (superseded) THEN queued END
+        );
+        RETURN store_result(CASE WHEN m.content = twin.content THEN 'duplicate' ELSE 'merged' END, m, queued);
+    END IF;
+
+    IF m.shelf IS NULL THEN
+        m.shelf := shelf_for(m);
+    END IF;
     INSERT INTO memories SELECT (m).* ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         PERFORM refuse('06', 'That `id` is taken. Choose another, or leave it out.');
     END IF;
     PERFORM index_text(m, passages, embeddings, model_id, true);
-    near := apply_verdicts(m, verdicts);
-    RETURN store_result('created', m, near);
+    following := supersede(m, superseded);
+    queued := apply_verdicts(m, as_verdicts(verdicts) || following, is_latest);
+    RETURN store_result('created', m, queued);
 END
 $$;
 
 -- Changes the fields given; passages and embeddings come with a new content. If the memory is now another
--- claim, it returns what the caller needs to look for neighbours.
+-- claim, which needs judging, it returns the content from before.
 CREATE FUNCTION update_memory(
     memory_id uuid, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, expected_version integer,
     made_by text, why text
-) RETURNS jsonb LANGUAGE plpgsql AS $$
+) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     before memories;
     m memories;
@@ -201,7 +244,7 @@ BEGIN
     );
     IF m IS NOT DISTINCT FROM before THEN
         PERFORM record_event('{"action": "get", "is_read": true}', ARRAY[m.id]);
-        RETURN '{}';
+        RETURN NULL;
     END IF;
     m := save_version(m, made_by, why);
     PERFORM refresh(m);
@@ -211,18 +254,7 @@ BEGIN
     IF m.created_at <> before.created_at THEN
         DELETE FROM restatements WHERE memory = m.id;
     END IF;
-    IF NOT is_another_claim(before, m) OR is_record(m.kind) OR NOT is_current(m) THEN
-        RETURN '{}';
-    END IF;
-    RETURN (
-        SELECT jsonb_build_object(
-            'before', before.content, 'content', m.content, 'subject', m.subject, 'terms', c.terms,
-            'embedding', v.embedding::vector::real[],
-            'shelf', (SELECT to_jsonb(s) FROM shelves s WHERE id = m.shelf)
-        )
-        FROM chunks c LEFT JOIN vectors v ON v.chunk = c.id AND v.model = model_id
-        WHERE c.memory = m.id AND c.live AND c.start = 0
-    );
+    RETURN CASE WHEN is_another_claim(before, m) THEN before.content END;
 END
 $$;
 

@@ -62,6 +62,7 @@ BEGIN
         reason = CASE due_for(m, 0) WHEN 'expire' THEN 'It expired' ELSE 'It faded' END
     WHERE id = ANY (ids) AND owner = session_user AND state = 'active' AND due_for(m, 0) IS NOT NULL
     RETURNING id;
+    PERFORM mend_chains(ids);
 END
 $$;
 
@@ -72,6 +73,7 @@ BEGIN
     UPDATE memories SET state = 'trashed', action = 'forget', reason = why
     WHERE id = ANY (ids) AND state <> 'trashed'
     RETURNING id;
+    PERFORM mend_chains(ids);
 END
 $$;
 
@@ -92,8 +94,12 @@ BEGIN
             m.expires_at := NULL;
         END IF;
         PERFORM refresh(save_version(m, 'restore', why));
+        IF m.state = 'active' THEN
+            PERFORM undo_decisions_against(m.id, why);
+        END IF;
         RETURN NEXT m.id;
     END LOOP;
+    PERFORM mend_chains(ids);
 END
 $$;
 
@@ -123,7 +129,8 @@ BEGIN
     PERFORM FROM usage WHERE memory = ANY (ids) ORDER BY memory FOR UPDATE;
     their_terms := other_terms || ARRAY(SELECT DISTINCT unnest(terms) FROM chunks WHERE memory = ANY (ids));
     their_shelves := ARRAY(SELECT DISTINCT shelf FROM versions WHERE id = ANY (ids));
-    PERFORM bridge_conflicts(id), tally(id, -1) FROM unnest(ids) id;
+    PERFORM leave_chains(ids);
+    PERFORM tally(id, -1) FROM unnest(ids) id;
     DELETE FROM memories WHERE id = ANY (ids);
 
     WITH emptied AS (

@@ -158,6 +158,9 @@ BEGIN
         RETURN false;
     END IF;
     PERFORM refuse_if_paused(scope) FROM memories WHERE id = l.source;
+    -- As in migration 4, the link shows that its source was a checked write.
+    INSERT INTO unchecked SELECT l.source WHERE l.kind = 'related' AND NOT (given -> 'is_judged')::boolean
+    ON CONFLICT DO NOTHING;
     RETURN true;
 END
 $$;

@@ -42,7 +42,8 @@ BEGIN
         GRANT INSERT (memory, text_version, shelf, revision, start, stop, length, live, terms, counts),
             UPDATE (shelf, revision, live) ON chunks TO %1$I;
         GRANT INSERT, UPDATE (shelf) ON vectors TO %1$I;
-        GRANT INSERT, UPDATE (closed_at, decision, resolved_by, rationale) ON conflicts TO %1$I;
+        GRANT INSERT, UPDATE (closed_at, decision, resolved_by, rationale, is_bridge, is_outdated) ON conflicts TO %1$I;
+        GRANT INSERT, DELETE ON unchecked TO %1$I;
         GRANT INSERT, UPDATE (created_at), DELETE ON links TO %1$I;
         GRANT INSERT (at, agent, action, is_read, memories, shelf, detail, scope, task, session, note, query_terms)
             ON events TO %1$I;

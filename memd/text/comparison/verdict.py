@@ -11,6 +11,12 @@ from memd.text.comparison.words import CONTENT, Word, read_words, split
 
 _NEXT_SENTENCE = re.compile(r"[.!?]\s+[A-Z\[]|[。！？]\w")
 
+# A mark that follows no word, or that cannot end a sentence and does, is spoken of: "the delimiter is ';'".
+_MARK_AS_VALUE = re.compile(
+    r"""(?:(?<=[\s(\[{=])|(?<=(?<![A-Za-z0-9])["“'‘`「]))[,;:=.!?"'，；：、。](?![A-Za-z0-9])"""
+    r"""|[,;:=，；：、](?=[.。]?$)|(?<=["“'])[ \t]*(?=["”'])"""
+)
+
 
 class Verdict(NamedTuple):
     relation: Literal["same", "changed", "distinct"]
@@ -44,12 +50,17 @@ class Reading:
         return read_claim(active) if active else None
 
 
-def compare(old: str, new: str | Reading) -> Verdict:
+def compare(old: str | Reading, new: str | Reading) -> Verdict:
     """Say whether `new` repeats `old`, corrects it, or can hold beside it."""
-    new = new if isinstance(new, Reading) else Reading(new)
-    verdict = _compare_words(Reading(old), new)
-    if verdict.relation == "same" and _indentation(old) != _indentation(new.text):
+    old, new = (each if isinstance(each, Reading) else Reading(each) for each in (old, new))
+    verdict = _compare_words(old, new)
+    if verdict.relation != "same":
+        return verdict
+    if _indentation(old.text) != _indentation(new.text):
         return Verdict("distinct", "they are indented differently")
+    old_marks, new_marks = (_MARK_AS_VALUE.findall(each.text.strip()) for each in (old, new))
+    if old_marks and new_marks and old_marks != new_marks:
+        return Verdict("changed", "a value differs")
     return verdict
 
 

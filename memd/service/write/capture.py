@@ -6,9 +6,10 @@ from uuid import UUID, uuid5
 
 from memd.ids import personal_id
 from memd.records import Json
-from memd.service import params, writing
+from memd.service import params
 from memd.service.forgetting import EVERYTHING
 from memd.service.runtime import Caller
+from memd.service.write.store import store_many
 from memd.text.statements import lasting_statements
 
 # Stored ids are derived from it, so it can never change.
@@ -32,7 +33,7 @@ def capture(caller: Caller, given: params.Capture) -> Json:
     new = [turn_id for turn_id in turns if turn_id not in known]
     for start in range(0, len(new), _TURNS_PER_STEP):
         items = [item for each in new[start : start + _TURNS_PER_STEP] for item in _items(given, each, turns[each])]
-        writing.store_many(caller, params.StoreMany(items=items, atomic=True))
+        store_many(caller, params.StoreMany(items=items, atomic=True))
     with caller.queries() as queries:
         return {"episodes": list(turns), "memories": queries.values("ids_based_on", ids=list(turns))}
 

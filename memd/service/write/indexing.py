@@ -1,7 +1,5 @@
 """Prepares a text for the index. This is the slow part of a write, so it happens before any lock is taken."""
 
-import hashlib
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -17,11 +15,6 @@ from memd.text.terms import term_counts
 class IndexedText:
     passages: JsonList
     embeddings: Floats
-
-
-def fingerprint(content: str) -> str:
-    """Equal for exact repeats, in the form that Postgres reads as bytea."""
-    return "\\x" + hashlib.sha256(unicodedata.normalize("NFC", content.strip()).encode()).hexdigest()[:32]
 
 
 def index_texts(model: Model, texts: Sequence[str]) -> list[IndexedText]:

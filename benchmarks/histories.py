@@ -1,0 +1,98 @@
+"""Whether the current fact wins in agents' own prose: python -m benchmarks.histories [FOLDER...]
+
+Each history is stored through the socket, with its dates, as by an agent that never looks back.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import click
+
+from benchmarks.harness import Stopwatch, model_option, scratch_daemon
+from benchmarks.history_data import DATA, History, read_histories
+from memd import Client
+
+# The least share, or for "true disputed" the most, that --check lets pass.
+TARGETS = {
+    "English": {"current wins": 0.85, "stale flagged": 0.65, "true disputed": 0.03, "repeats folded": 0.75},
+    "Chinese": {"current wins": 0.70, "true disputed": 0.05},
+}
+_FAULTS = ("true disputed", "wrong merges")
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.hits: Counter[str] = Counter()
+        self.cases: Counter[str] = Counter()
+
+    def count(self, measure: str, is_hit: bool) -> None:
+        self.hits[measure] += is_hit
+        self.cases[measure] += 1
+
+    def share(self, measure: str) -> float:
+        return self.hits[measure] / max(1, self.cases[measure])
+
+    def misses(self, targets: dict[str, float]) -> list[str]:
+        return [
+            measure
+            for measure, target in (targets | {"wrong merges": 0}).items()
+            if (self.share(measure) > target if measure in _FAULTS else self.share(measure) < target)
+        ]
+
+
+def score(client: Client, history: History, tally: Tally, stores: Stopwatch) -> None:
+    start = datetime.now(UTC) - timedelta(days=history.entries[-1].day + 1)
+    ids: dict[str, str] = {}
+    facts: dict[str, str] = {}
+    for place, entry in enumerate(history.entries):
+        at = start + timedelta(days=entry.day, seconds=place)
+        with stores.lap():
+            stored = client.store(entry.text, kind=entry.kind, scope=history.name, created_at=at)
+        ids[entry.id] = stored["memory"]["id"]
+        tally.count("wrong merges", facts.setdefault(ids[entry.id], entry.fact) != entry.fact)
+
+    stale_facts = history.stale_facts
+    for memory in client.memories({"scope": history.name}):
+        tally.count("stale flagged" if facts[memory["id"]] in stale_facts else "true disputed", "disputed_by" in memory)
+
+    def recall(query: str) -> list[str]:
+        return [memory["id"] for memory in client.recall(query, scope=history.name, reinforce=False)]
+
+    for entry in history.entries:
+        if entry.fact != entry.id:
+            tally.count("repeats folded", [facts[id] for id in recall(entry.text)].count(entry.fact) == 1)
+    for question in history.questions:
+        answers, stale = ({ids[each] for each in question[name]} for name in ("answers", "stale"))
+        found = recall(question["text"])
+        if stale:
+            tally.count("current wins", next((id for id in found if id in answers | stale), None) in answers)
+        if answers:
+            tally.count("first right", bool(found) and found[0] in answers)
+            tally.count("first on the right fact", bool(found) and found[0] in answers | stale)
+
+
+@click.command()
+@click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@model_option
+@click.option("--check", is_flag=True, help="Fail if a target is missed.")
+def main(folders: tuple[Path, ...], model: str, check: bool) -> None:
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    stores = Stopwatch()
+    with scratch_daemon(model) as client:
+        for folder in folders or (DATA / "held-out",):
+            for history in read_histories(folder):
+                score(client, history, tallies[history.language], stores)
+    for language, tally in tallies.items():
+        print(language)
+        for measure, cases in sorted(tally.cases.items()):
+            print(f"  {measure:24} {tally.share(measure):6.1%}  ({tally.hits[measure]} of {cases})")
+    print(f"store: {stores}")
+    missed = [f"{language} {each}" for language, tally in tallies.items() for each in tally.misses(TARGETS[language])]
+    if check and missed:
+        sys.exit(f"Missed: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()

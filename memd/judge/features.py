@@ -1,0 +1,174 @@
+"""The numbers by which the judge knows a pair of memories. After a change here, run `make judge`."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from memd.judge.note import Note
+from memd.models.calibration import Calibration
+from memd.text.comparison import Verdict, compare, vocabulary
+from memd.text.terms import terms
+
+Features = dict[str, float]
+Weigh = Callable[[Iterable[str]], float]
+
+
+def _terms_of(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(terms(" ".join(words)))
+
+
+_FAMILIES = [_terms_of(family) for family in vocabulary.FAMILIES]
+_SIDES = [_terms_of(side) for side in vocabulary.OPPOSITES]
+_MANY_VALUED = _terms_of(vocabulary.MANY_VALUED)
+_ENVIRONMENTS = _terms_of(vocabulary.ENVIRONMENTS)
+_DUTIES = _terms_of(vocabulary.DUTIES | vocabulary.ROLES)
+_ITEMS = {f"after {item}" for item in vocabulary.NUMBERED_ITEMS}
+# What a neighbour is measured against when it has too few rivals: the values of an unrelated one.
+_BACKGROUND = {"closeness": 0.2, "likeness": 0.05, "shared": 0.5}
+
+
+class Pair(NamedTuple):
+    older: Note
+    newer: Note
+    # Of their vectors: 0 for unrelated texts and 1 for equal ones, whatever the model.
+    closeness: float
+    # How far the model reads both, from 0 to 1.
+    readable: float
+    by_rules: Verdict
+
+
+def pair_up(older: Note, newer: Note, cosine: float, calibration: Calibration) -> Pair:
+    closeness = (cosine - calibration.unrelated) / (1 - calibration.unrelated)
+    readable = min(calibration.readable_share(note.text) for note in (older, newer))
+    return Pair(older, newer, closeness, readable, compare(older.reading, newer.reading))
+
+
+def describe(pairs: Sequence[Pair]) -> list[Features]:
+    """For the pairs of one memory with each of its neighbours.
+
+    A term that many of the neighbours share says little. Judging rarity among them, and not in the whole store,
+    gives the same features whatever the store's size.
+    """
+    holders = Counter(term for note in {note for pair in pairs for note in pair[:2]} for term in note.terms)
+
+    def weigh(some: Iterable[str]) -> float:
+        return math.fsum(max(1, holders[term] - 1) ** -0.5 for term in some)
+
+    described = [
+        _overlap(pair.older, pair.newer, weigh, holders)
+        | _particulars(pair.older, pair.newer)
+        | _announcement(pair.older, pair.newer, weigh)
+        | _small_edit(pair)
+        | {"closeness": pair.closeness, "readable": pair.readable, "meaning": pair.closeness * pair.readable}
+        for pair in pairs
+    ]
+    for name, background in _BACKGROUND.items():
+        values = [features[name] for features in described]
+        for place, features in enumerate(described):
+            rivals = [*sorted(values[:place] + values[place + 1 :], reverse=True), *[background] * 3]
+            features[f"{name}_lead"] = values[place] - rivals[0]
+            features[f"{name}_lead_over_third"] = values[place] - rivals[2]
+    return described
+
+
+def _share(part: set[str], within: set[str], weigh: Weigh = lambda some: len(list(some))) -> float:
+    return weigh(part & within) / weigh(part) if part else 0
+
+
+def _size(some: Iterable[object]) -> float:
+    return math.log1p(len(list(some)))
+
+
+def _overlap(old: Note, new: Note, weigh: Weigh, holders: Counter[str]) -> Features:
+    """Whether the two are about one thing."""
+    shared = old.words & new.words
+    of_new, of_old = _share(new.words, old.words, weigh), _share(old.words, new.words, weigh)
+    return {
+        "shared": math.log1p(weigh(shared)),
+        "shared_with_no_other": _size(term for term in shared if holders[term] == 2),
+        "likeness": math.sqrt(of_new * of_old),
+        "share_of_new": of_new,
+        "share_of_old": of_old,
+        "share_of_new_first_sentence": _share(new.first_sentence, old.terms, weigh),
+        "share_of_old_first_sentence": _share(old.first_sentence, new.terms, weigh),
+        "share_of_new_opening": _share(new.opening, old.terms, weigh),
+        "share_of_old_opening": _share(old.opening, new.terms, weigh),
+        "shared_phrases": _size(old.phrases & new.phrases),
+        "share_of_phrases": len(old.phrases & new.phrases) / max(1, min(len(old.phrases), len(new.phrases))),
+        "new_length": _size(new.terms),
+        "old_length": _size(old.terms),
+        "same_kind": old.kind == new.kind,
+        "old_is_error": old.kind == "error",
+        "new_is_error": new.kind == "error",
+        "new_is_preference": new.kind == "preference",
+    }
+
+
+def _particulars(old: Note, new: Note) -> Features:
+    """Which identifiers, names and values stay, come and go."""
+    features: Features = {}
+    for name, kept, added, gone in (
+        ("identifiers", *_kept_added_gone(old.identifiers, new.identifiers, old.spellings, new.spellings)),
+        ("names", *_kept_added_gone(old.names, new.names, old.spellings, new.spellings)),
+        ("values", *_kept_added_gone(set(old.values), set(new.values), set(old.values), set(new.values))),
+    ):
+        features |= {f"{name}_kept": _size(kept), f"{name}_added": _size(added), f"{name}_gone": _size(gone)}
+        features[f"{name}_exchanged"] = bool(added and gone)
+    roles_added = {role for value, roles in new.values.items() if value not in old.values for role in roles}
+    roles_gone = {role for value, roles in old.values.items() if value not in new.values for role in roles}
+    added, gone = new.words - old.words, old.words - new.words
+    return features | {
+        "value_swapped": _size(roles_added & roles_gone),
+        "value_rivalled": _size(roles_added & set().union(*old.values.values())),
+        "item_renumbered": bool(roles_added & roles_gone & _ITEMS),
+        "alternative_named": any(family & added and family & old.words for family in _FAMILIES),
+        "opposite_named": any(side & added and _SIDES[place ^ 1] & gone for place, side in enumerate(_SIDES)),
+        "other_environment": bool(_ENVIRONMENTS & added and _ENVIRONMENTS & gone),
+        "both_name_a_duty": bool(_DUTIES & old.words and _DUTIES & new.words),
+    }
+
+
+def _kept_added_gone(
+    old: set[str], new: set[str], all_of_old: set[str], all_of_new: set[str]
+) -> tuple[set[str], set[str], set[str]]:
+    return (old | new) & all_of_old & all_of_new, new - all_of_old, old - all_of_new
+
+
+def _announcement(old: Note, new: Note, weigh: Weigh) -> Features:
+    """Whether the new one tells of a change, and whether that is a change to what the old one says."""
+    replaced = new.given_up & old.terms - old.given_up
+    return {f"cue_{name}": min(2, count) for name, count in new.cues.items()} | {
+        "opens_with_change": bool(new.first_cues["change"] or new.first_cues["ending"]),
+        "opens_with_addition": bool(new.first_cues["addition"]),
+        "old_opens_with_change": bool(old.first_cues["change"] or old.first_cues["ending"]),
+        "old_has_addition": bool(old.cues["addition"] or old.cues["contrast"]),
+        "negation_differs": bool(old.cues["negation"]) != bool(new.cues["negation"]),
+        "first_negation_differs": bool(old.first_cues["negation"]) != bool(new.first_cues["negation"]),
+        "share_of_announcement": max((_share(each, old.terms, weigh) for each in new.announcements), default=0),
+        "gives_up_old_words": math.log1p(weigh(replaced)),
+        "share_of_given_up": _share(new.given_up, old.terms, weigh),
+        "gives_up_old_value": any(term[0].isdigit() for term in replaced),
+        "gives_up_other_value": any(term[0].isdigit() for term in new.given_up - old.terms),
+        "keeps_what_old_gave_up": math.log1p(weigh(old.given_up & new.terms - new.given_up)),
+    }
+
+
+def _small_edit(pair: Pair) -> Features:
+    """What matters between one-liners: the word rules' verdict, and whether it rests on more than a label."""
+    old, new = pair.older, pair.newer
+    without_labels = compare(old.body, new.body) if old.label or new.label else pair.by_rules
+    added, gone = new.words - old.words, old.words - new.words
+    return {
+        "rules_see_change": pair.by_rules.relation == "changed",
+        "rules_see_change_without_labels": without_labels.relation == "changed",
+        "rules_see_repeat_without_labels": without_labels.relation == "same",
+        "same_label": old.label is not None and old.label == new.label,
+        "share_without_labels": max(_share(old.body_terms, new.body_terms), _share(new.body_terms, old.body_terms)),
+        "length_without_labels": _size(old.body_terms | new.body_terms),
+        "words_added": _size(added),
+        "words_gone": _size(gone),
+        "only_values_differ": not added and not gone and old.terms != new.terms,
+        "shares_many_valued_verb": bool(_MANY_VALUED & old.words & new.words),
+        "redone": any(word.startswith("re") and word[2:].lstrip("-") in old.spellings for word in new.spellings),
+    }

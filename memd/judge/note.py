@@ -1,0 +1,96 @@
+"""A memory's text as the judge reads it."""
+
+import re
+from functools import cached_property
+from itertools import pairwise
+
+from memd.judge.cues import CUES, GIVEN_UP
+from memd.text.comparison import Reading, vocabulary
+from memd.text.terms import terms
+
+# What a note is about is said in its beginning, and reading more would slow a write.
+_MOST_CHARACTERS = 1500
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+|[。；！]")
+_NUMBER_WORDS = {word: digits for word, digits in vocabulary.WORDINGS.items() if digits.isdigit() and word != "one"}
+_TIME_WORDS = (vocabulary.DATES | vocabulary.FREQUENCIES) - {"day", "week", "month", "year"}
+_VALUE_WORDS = "|".join(sorted({*_NUMBER_WORDS, *_TIME_WORDS}))
+_VALUE = re.compile(rf"(?<![a-z\d_.])(?:v?(\d+(?:[.,:]\d+)*)|({_VALUE_WORDS})s?\b|(周[一二三四五六日]))")
+_WORD_BEFORE = re.compile(r"([a-z_]{3,}|[一-鿿]{2})[\s=:]*$")
+_UNIT = re.compile(r"[ -]?([a-z%]+|[一-鿿])")
+_CODE_OR_WORD = re.compile(r"`([^`\s]+)`|[A-Za-z][A-Za-z0-9]*(?:[_./:-][A-Za-z0-9]+)*")
+_LOOKS_LIKE_CODE = re.compile(r"[_./:]|[a-z][A-Z]")
+_LABEL = re.compile(r"(?s)\W{0,3}([^:：.\n]{1,60}?)\W{0,3}(?::\W{0,2}\s|：)\s*(.+)")
+_HAN = re.compile("[一-鿿]")
+
+
+class Note:
+    """Each part is worked out once, because a new memory meets several old ones."""
+
+    def __init__(self, text: str, kind: str) -> None:
+        self.text = text
+        self.kind = kind
+        start = text[:_MOST_CHARACTERS]
+        self._lower = start.lower()
+        sentences = [each for each in _SENTENCE_END.split(start) if each.strip()] or [""]
+        by_sentence = [terms(sentence) for sentence in sentences]
+        in_order = [term for own in by_sentence for term in own]
+        self.terms = set(in_order)
+        self.words = {term for term in self.terms if not term[0].isdigit()}
+        self.phrases = set(pairwise(in_order))
+        self.first_sentence = set(by_sentence[0])
+        # A Chinese word makes about three terms.
+        self.opening = set(in_order[: 10 if _HAN.search(start) else 4])
+        self.given_up = {term for found in GIVEN_UP.finditer(self._lower) for term in terms(found[1] or found[2])}
+
+        counts = [{name: len(cue.findall(each.lower())) for name, cue in CUES.items()} for each in sentences]
+        self.cues = {name: sum(own[name] for own in counts) for name in CUES}
+        self.first_cues = counts[0]
+        self.announcements = [
+            set(its_terms) for its_terms, own in zip(by_sentence, counts, strict=True) if own["change"] or own["ending"]
+        ]
+
+        self.identifiers: set[str] = set()
+        self.names: set[str] = set()
+        self.spellings: set[str] = set()
+        for sentence in sentences:
+            for place, found in enumerate(_CODE_OR_WORD.finditer(sentence)):
+                word = found[1] or found[0]
+                self.spellings.add(word.lower())
+                if found[1] or _LOOKS_LIKE_CODE.search(word):
+                    self.identifiers.add(word.lower())
+                elif place and len(word) > 1 and word[0].isupper():
+                    self.names.add(word.lower())
+
+        # The "Gotcha" of "Gotcha: stale cache", or the heading that an import puts before a rule.
+        labelled = _LABEL.fullmatch(text.strip()) if len(text) <= _MOST_CHARACTERS else None
+        self.label = labelled[1].lower() if labelled else None
+        self._body = labelled[2] if labelled else text
+        self.body_terms = self.terms - set(terms(self.label or ""))
+
+    @cached_property
+    def reading(self) -> Reading:
+        return Reading(self.text)
+
+    @cached_property
+    def body(self) -> Reading:
+        return Reading(self._body) if self.label else self.reading
+
+    @cached_property
+    def values(self) -> dict[str, set[str]]:
+        """Each number or day, with what tells its role: its unit, the word before it, or its form."""
+        values: dict[str, set[str]] = {}
+        for found in _VALUE.finditer(self._lower):
+            spelling = (found[1] or found[2] or found[3]).replace(",", "")
+            value = _NUMBER_WORDS.get(spelling, spelling)
+            roles = values.setdefault(value, set())
+            if (unit := _UNIT.match(self._lower, found.end())) and unit[1] not in _SMALL_WORDS:
+                roles.add(f"unit {unit[1].rstrip('s')}")
+            before = _WORD_BEFORE.search(self._lower, max(0, found.start() - 30), found.start())
+            if before and before[1] not in _SMALL_WORDS:
+                roles.add(f"after {before[1]}")
+            if not value.isdigit():
+                roles.add("clock" if ":" in value else "version" if value[0].isdigit() else "day")
+        return values
+
+
+_SMALL_WORDS = frozenset(" ".join(vocabulary.GRAMMAR.values()).split()) | {"are"}

@@ -1,0 +1,60 @@
+"""What to do about each neighbour of a memory, by the word rules and by how sure the network is."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from memd.judge.features import Features, Pair, describe
+from memd.judge.network import Chances, Network
+
+# The thresholds are chances, chosen by cross-validation on the fitting data; see `make judge`.
+_REPEAT = 0.4
+_DISPUTE = 0.53
+# The word rules are right about most tidy one-liners, so their conflicts need less support.
+_DISPUTE_BY_RULES = 0.25
+# Enough to bring a newer memory along in recall, whatever the query.
+LIKELY = 0.2
+# Enough to put the newer first when both match the query about as well.
+_POSSIBLE = 0.03
+
+
+class Verdict(NamedTuple):
+    # Only the word rules say "same", which merges.
+    relation: Literal["same", "repeats", "replaces", "neither"]
+    confidence: float = 1
+    is_dispute: bool = False
+    # A fixed phrase, which never quotes the texts.
+    reason: str = ""
+
+
+def judge(pairs: Sequence[Pair], network: Network) -> list[Verdict]:
+    """For the pairs of one memory with each of its neighbours."""
+    if not pairs:
+        return []
+    described = describe(pairs)
+    chances = network.chances(described)
+    return [_verdict(*each, network) for each in zip(pairs, described, chances, strict=True)]
+
+
+def _verdict(pair: Pair, features: Features, chances: Chances, network: Network) -> Verdict:
+    if pair.by_rules.relation == "same":
+        return Verdict("same", reason=pair.by_rules.reason)
+    if pair.by_rules.relation == "changed":
+        support = chances.replaces
+        if features["only_values_differ"]:
+            # Among many earlier values of one fact none stands out, so the pair is also judged by itself.
+            support = max(support, network.chances(describe([pair]))[0].replaces)
+        if support >= _DISPUTE_BY_RULES:
+            return Verdict("replaces", max(support, _DISPUTE), True, pair.by_rules.reason)
+    if chances.repeats >= _REPEAT and chances.repeats > chances.replaces:
+        return Verdict("repeats", chances.repeats, reason="it says the same in other words")
+    if chances.replaces >= _POSSIBLE:
+        return Verdict("replaces", chances.replaces, chances.replaces >= _DISPUTE, _sign_of_change(features))
+    return Verdict("neither", chances.neither)
+
+
+def _sign_of_change(features: Features) -> str:
+    if features["share_of_announcement"] or features["gives_up_old_words"]:
+        return "it tells of a change to the same thing"
+    if features["value_swapped"]:
+        return "a value differs"
+    return "it says something else about the same thing"

@@ -1,0 +1,118 @@
+"""Puts a memory's replacements above it, and folds its repeats into it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from memd.judge.verdicts import LIKELY
+from memd.records import Json, Relation
+
+# A memory with this share of another's score answers the query about as well.
+_AS_GOOD = 0.7
+
+
+class Pair(NamedTuple):
+    """An open conflict or suggestion."""
+
+    older: str
+    newer: str
+    relation: Relation
+    confidence: float
+    is_dispute: bool
+    reason: str
+
+
+class Contender(NamedTuple):
+    score: float
+    created_at: datetime
+
+
+@dataclass
+class Place:
+    """One fact in a result, shown by one of the memories that state it."""
+
+    id: str
+    # Of its best wording.
+    own_score: float
+    # That, or the score of what it was lifted above.
+    score: float
+    repeats: list[Pair] = field(default_factory=list)
+    replaced_by: list[Pair] = field(default_factory=list)
+    lifted_by: Pair | None = None
+
+    @property
+    def folded(self) -> list[str]:
+        return list(dict.fromkeys(end for pair in self.repeats for end in pair[:2] if end != self.id))
+
+    @property
+    def marks(self) -> Json:
+        """The fields that a result gains."""
+        suspects = [pair.newer for pair in self.replaced_by if pair.confidence >= LIKELY and not pair.is_dispute]
+        marks = {"repeats": self.folded, "maybe_replaced_by": list(dict.fromkeys(suspects))}
+        return {name: ids for name, ids in marks.items() if ids}
+
+    @property
+    def why(self) -> list[Json]:
+        return [
+            {
+                "id": pair.newer if pair.older == self.id else pair.older,
+                **{name: getattr(pair, name) for name in ("relation", "confidence", "reason")},
+            }
+            for pair in filter(None, [self.lifted_by, *self.repeats])
+        ]
+
+
+def arrange(contenders: Mapping[str, Contender], pairs: Iterable[Pair]) -> Iterator[Place]:
+    """The contenders come best first. A pair counts only if both its memories are among them."""
+    pairs = [pair for pair in pairs if pair.older in contenders and pair.newer in contenders]
+    place_of = _fold(contenders, [pair for pair in pairs if pair.relation == "repeats"])
+    for pair in sorted(pairs, key=lambda pair: -pair.confidence):
+        place = place_of[pair.older]
+        # A fact that was stated again after its replacement is back.
+        is_back = place.id != pair.older and contenders[place.id].created_at > contenders[pair.newer].created_at
+        if pair.relation == "replaces" and place is not place_of[pair.newer] and not is_back:
+            place.replaced_by.append(pair)
+
+    placed: set[str] = set()
+    for first in map(place_of.__getitem__, contenders):
+        # Each step is a place, with how sure it is that it replaces the first.
+        path = [] if first.id in placed else [(first, 1.0)]
+        placed.add(first.id)
+        while path:
+            place, sureness = path[-1]
+            for pair in place.replaced_by:
+                newer, further = place_of[pair.newer], sureness * (1 if pair.is_dispute else pair.confidence)
+                is_rival = place is first and newer.own_score > _AS_GOOD * first.own_score
+                if newer.id not in placed and (further >= LIKELY or is_rival):
+                    newer.score, newer.lifted_by = first.score, pair
+                    placed.add(newer.id)
+                    # What is sure to replace a memory goes wherever that one goes.
+                    path.append((newer, max(further, LIKELY)))
+                    break
+            else:
+                yield path.pop()[0]
+
+
+def _fold(contenders: Mapping[str, Contender], repeats: list[Pair]) -> dict[str, Place]:
+    """The place of each memory. Of wordings that match about as well, the newest is shown, in case it says more."""
+    pairs_of: dict[str, list[Pair]] = defaultdict(list)
+    for pair in repeats:
+        pairs_of[pair.older].append(pair)
+        pairs_of[pair.newer].append(pair)
+    place_of: dict[str, Place] = {}
+    for best, (score, _) in contenders.items():
+        if best in place_of:
+            continue
+        place = place_of[best] = Place(best, score, score)
+        members = [best]
+        for member in members:
+            for pair in pairs_of.get(member, ()):
+                if (other := pair.newer if pair.older == member else pair.older) not in place_of:
+                    place_of[other] = place
+                    place.repeats.append(pair)
+                    members.append(other)
+        as_good = (member for member in members if contenders[member].score >= _AS_GOOD * score)
+        place.id = max(as_good, key=lambda member: contenders[member].created_at)
+    return place_of

@@ -1,0 +1,1 @@
+"""The write path: prepare a text, find its neighbours, judge them, and commit."""

@@ -1,0 +1,158 @@
+"""Storing new memories, one or many."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from memd.errors import MemdError, Paused
+from memd.records import GLOBAL_SCOPE, RECORD_KINDS, Json
+from memd.service import params
+from memd.service.runtime import Caller, Model
+from memd.service.validation import accept
+from memd.service.write.indexing import IndexedText, Indexer, one_ahead
+from memd.service.write.neighbours import Claim, Nominator, as_similar, as_verdicts, judge_neighbours
+from memd.service.write.prepare import again_if_model_changed, given_fields
+from memd.store.database import Queries
+
+# A group shares one commit. It is small, because other writers to its scopes wait for it.
+_GROUP_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A memory that has been checked and is ready to be stored."""
+
+    fields: Json
+    dedup: bool
+    redacted: list[str]
+
+    @property
+    def scope(self) -> str:
+        return str(self.fields.get("scope", GLOBAL_SCOPE))
+
+    @property
+    def is_compared(self) -> bool:
+        return self.dedup and self.fields.get("kind") not in RECORD_KINDS
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """The slow part of a write, which is done before any lock is taken."""
+
+    draft: Draft
+    text: IndexedText
+    claim: Claim
+    # None for a memory that is not judged.
+    searched: Json | None
+
+
+@again_if_model_changed
+def store(caller: Caller, given: params.Store) -> Json:
+    draft = _draft(caller, given, [])
+    model, (prepared,) = _prepare(caller, [draft], Indexer([draft.fields["content"]]))
+    with caller.writing(draft.scope) as queries:
+        return _write(queries, model, prepared)
+
+
+def store_many(caller: Caller, given: params.StoreMany) -> Json:
+    results: dict[int, Json] = {}
+    drafts: dict[int, Draft] = {}
+    for place, item in enumerate(given.items):
+        try:
+            drafts[place] = _draft(caller, *accept(caller.runtime.config, item, params.Store))
+        except MemdError as error:
+            results[place] = _failure(place, error, given.atomic)
+    groups = list(_groups(drafts, len(given.items) if given.atomic else _GROUP_SIZE))
+    indexers = [Indexer([draft.fields["content"] for draft in group.values()]) for group in groups]
+    for group, indexer in zip(groups, one_ahead(indexers, caller.model), strict=True):
+        try:
+            results |= _write_group(caller, group, indexer, given.atomic)
+        except MemdError as error:
+            # Once some are committed, the caller must learn which.
+            if given.atomic or not any("memory" in result for result in results.values()):
+                raise
+            results |= {place: _failure(place, error, atomic=False) for place in group}
+    if results and all(result.get("error", {}).get("code") == Paused.code for result in results.values()):
+        raise Paused(results[0]["error"]["message"])
+    return {"results": [results[place] for place in range(len(given.items))]}
+
+
+def _draft(caller: Caller, given: params.Store, redacted: list[str]) -> Draft:
+    superseded = list(dict.fromkeys(map(str, given.supersedes or ())))
+    fields = given_fields(caller, given) | {"id": given.id and str(given.id), "supersedes": superseded}
+    return Draft(fields, given.dedup, redacted)
+
+
+def _prepare(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tuple[Model, list[_Prepared]]:
+    model = caller.model()
+    caller.count_day_of_use()
+    texts = indexer.take(model)
+    nominator = Nominator(caller, model, (draft.scope for draft in drafts if draft.is_compared))
+
+    def prepare(draft: Draft, text: IndexedText) -> _Prepared:
+        fields, terms = draft.fields, [passage["terms"] for passage in text.passages]
+        claim = Claim(fields["content"], fields.get("kind", "fact"), fields.get("subject"), terms, text.embeddings)
+        if not (draft.is_compared and claim.can_be_judged):
+            return _Prepared(draft, text, claim, None)
+        shelf = nominator.shelf(draft.scope, fields.get("visibility", "shared"))
+        return _Prepared(draft, text, claim, nominator.search(shelf, claim))
+
+    return model, list(map(prepare, drafts, texts))
+
+
+def _write(queries: Queries, model: Model, prepared: _Prepared) -> Json:
+    """Both queries run in one transaction, and the first takes the scope's lock, so no writer comes between them."""
+    draft, text, claim = prepared.draft, prepared.text, prepared.claim
+    findings = []
+    if prepared.searched is not None:
+        neighbours = queries.value(
+            "neighbours_of_draft", fields=draft.fields, vector=claim.vector, model=model.id, searched=prepared.searched
+        )
+        findings = judge_neighbours(model.calibration, claim, neighbours, is_latest="created_at" not in draft.fields)
+    findings = [each for each in findings if each.id not in draft.fields["supersedes"]]
+    reworded = next((each.id for each in findings if each.verdict.relation == "same"), None)
+    findings = [] if reworded else findings
+    result: Json = queries.value(
+        "store_memory",
+        fields=draft.fields,
+        passages=text.passages,
+        embeddings=text.embeddings,
+        model=model.id,
+        dedup=draft.dedup,
+        reworded=reworded,
+        verdicts=as_verdicts(findings),
+    )
+    similar = [] if result["outcome"] == "duplicate" else as_similar(findings)
+    return result | {"similar": similar, "redacted": draft.redacted}
+
+
+def _groups(drafts: dict[int, Draft], size: int) -> Iterator[dict[int, Draft]]:
+    places = list(drafts)
+    for start in range(0, len(places), max(1, size)):
+        yield {place: drafts[place] for place in places[start : start + size]}
+
+
+@again_if_model_changed
+def _write_group(caller: Caller, group: dict[int, Draft], indexer: Indexer, atomic: bool) -> dict[int, Json]:
+    model, prepared = _prepare(caller, list(group.values()), indexer)
+    results = {}
+    scopes = [draft.scope for draft in group.values()]
+    with caller.writing(min(scopes)) as queries:
+        superseded = [each for draft in group.values() for each in draft.fields["supersedes"]]
+        queries.run("lock_for_writing", model=model.id, scopes=scopes, superseded=superseded)
+        # A savepoint for each item is a third of its cost, so there are none unless one is refused.
+        with suppress(MemdError), queries.transaction():
+            return {place: _write(queries, model, each) for place, each in zip(group, prepared, strict=True)}
+        for place, each in zip(group, prepared, strict=True):
+            try:
+                with queries.transaction():
+                    results[place] = _write(queries, model, each)
+            except MemdError as error:
+                results[place] = _failure(place, error, atomic)
+    return results
+
+
+def _failure(place: int, error: MemdError, atomic: bool) -> Json:
+    if atomic:
+        raise type(error)(f"`items[{place}]`: {error.message} No item was stored.")
+    return {"error": {"code": error.code, "message": error.message}}

@@ -1,0 +1,98 @@
+"""Changing stored memories, and judging them where they stand."""
+
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+
+from memd.errors import InvalidParams
+from memd.judge.verdicts import Verdict
+from memd.records import Json
+from memd.service import params
+from memd.service.reading import fetch
+from memd.service.runtime import Caller, Model
+from memd.service.write.indexing import index_texts
+from memd.service.write.neighbours import Claim, Finding, Nominator, as_verdicts, judge_neighbours
+from memd.service.write.prepare import again_if_model_changed, given_fields
+from memd.store.database import Queries
+from memd.text.comparison import compare
+
+# Both ids are in use, so an edit into a repeat is put to the user instead of merged.
+_EDITED_INTO_REPEAT = Verdict("replaces", is_dispute=True, reason="both say the same")
+
+
+class StoredClaim(NamedTuple):
+    id: UUID
+    claim: Claim
+    shelf: Json
+    created_at: datetime
+
+
+def update(caller: Caller, given: params.Update) -> Json:
+    fields = given_fields(caller, given)
+    if not fields:
+        raise InvalidParams("Give at least one field to change, such as `content`.")
+    if str(given.id) in fields.get("based_on", ()):
+        raise InvalidParams("`based_on` must not name the memory itself.")
+    return {"memory": change(caller, given.id, fields, "update", given.reason, given.expected_version)}
+
+
+def feedback(caller: Caller, given: params.Feedback) -> Json:
+    with caller.queries() as queries:
+        return {"memory": queries.value("give_feedback", id=given.id, helpful=given.helpful, note=given.note)}
+
+
+@again_if_model_changed
+def change(
+    caller: Caller, memory_id: UUID, fields: Json, action: str, reason: str | None, expected_version: int | None = None
+) -> Json:
+    model = caller.model()
+    text = index_texts(model, [fields["content"]])[0] if "content" in fields else None
+    caller.count_day_of_use()
+    with caller.queries() as queries:
+        scope = fetch(queries, memory_id)["scope"]
+    nominator = Nominator(caller, model, [fields.get("scope") or scope])
+    with caller.writing(scope) as queries:
+        content_before = queries.value(
+            "update_memory",
+            id=memory_id,
+            fields=fields,
+            passages=text and text.passages,
+            embeddings=text and text.embeddings,
+            model=model.id,
+            expected_version=expected_version,
+            action=action,
+            reason=reason,
+        )
+        if content_before is not None and (stored := read_claim(queries, model, memory_id)):
+            # A memory that was only reworded or moved keeps its age, and one given a date has that.
+            is_dated = action == "update" and "created_at" in fields
+            is_latest = not is_dated and compare(content_before, stored.claim.content).relation != "same"
+            if is_latest:
+                queries.run("note_statement", id=memory_id)
+            findings = judge_stored(queries, model, stored, nominator.search(stored.shelf, stored.claim), is_latest)
+            verdicts = as_verdicts(instead_of_merging(findings, _EDITED_INTO_REPEAT))
+            queries.run("apply_verdicts", id=memory_id, verdicts=verdicts, is_latest=is_latest)
+        return fetch(queries, memory_id)
+
+
+def read_claim(queries: Queries, model: Model, memory_id: UUID) -> StoredClaim | None:
+    """None unless the memory is one that can be judged."""
+    for row in queries.rows("stored_claim", id=memory_id, model=model.id):
+        vector = np.array([row["vector"] or [0] * model.calibration.dimensions], np.float32)
+        claim = Claim(row["content"], row["kind"], row["subject"], [row["terms"]], vector)
+        if claim.can_be_judged:
+            return StoredClaim(memory_id, claim, row["shelf"], row["created_at"])
+    return None
+
+
+def judge_stored(queries: Queries, model: Model, stored: StoredClaim, searched: Json, is_latest: bool) -> list[Finding]:
+    neighbours = queries.value(
+        "neighbours_of_stored", id=stored.id, vector=stored.claim.vector, model=model.id, searched=searched
+    )
+    return judge_neighbours(model.calibration, stored.claim, neighbours, is_latest)
+
+
+def instead_of_merging(findings: list[Finding], verdict: Verdict) -> list[Finding]:
+    return [each._replace(verdict=verdict) if each.verdict.relation == "same" else each for each in findings]

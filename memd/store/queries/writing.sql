@@ -1,0 +1,53 @@
+-- name: lock_for_writing
+SELECT lock_for_writing(%(model)s::smallint, %(scopes)s::text[], %(superseded)s::uuid[]);
+
+-- name: neighbours_of_draft
+SELECT neighbours_of_draft(%(fields)s, %(vector)b::halfvec, %(model)s::smallint, %(searched)s);
+
+-- name: store_memory
+SELECT store_memory(
+    %(fields)s, %(passages)s, %(embeddings)b::halfvec[], %(model)s::smallint, %(dedup)s, %(reworded)s::uuid,
+    %(verdicts)s
+);
+
+-- name: update_memory
+SELECT update_memory(
+    %(id)s, %(fields)s, %(passages)s, %(embeddings)b::halfvec[], %(model)s::smallint, %(expected_version)s,
+    %(action)s, %(reason)s
+);
+
+-- name: stored_claim
+-- No row, unless the memory is one that can be judged.
+SELECT m.content, m.kind, m.subject, m.created_at, (SELECT to_jsonb(s) FROM shelves s WHERE id = m.shelf) AS shelf,
+    ARRAY(SELECT unnest(terms) FROM chunks WHERE memory = m.id AND live ORDER BY start) AS terms,
+    (
+        SELECT avg(v.embedding::vector)::real[]
+        FROM chunks c JOIN vectors v ON v.chunk = c.id AND v.model = %(model)s WHERE c.memory = m.id AND c.live
+    ) AS vector
+FROM if_current(%(id)s) m WHERE NOT is_record(m.kind);
+
+-- name: neighbours_of_stored
+SELECT neighbours(m, %(vector)b::halfvec, %(model)s::smallint, %(searched)s) FROM memories m WHERE id = %(id)s;
+
+-- name: note_statement
+SELECT note_statement(id, updated_at) FROM memories WHERE id = %(id)s;
+
+-- name: apply_verdicts
+WITH checked AS (DELETE FROM unchecked WHERE memory = %(id)s)
+SELECT apply_verdicts(m, as_verdicts(%(verdicts)s), %(is_latest)s) FROM memories m WHERE id = %(id)s;
+
+-- name: next_unchecked
+-- In order of age, as they would have been judged when they were written.
+SELECT m.id, m.scope FROM unchecked, if_current(memory) m
+WHERE m.owner = session_user
+    AND NOT EXISTS (SELECT FROM pauses_in_force p WHERE coalesce(p.scope = m.scope, true) AND p.agent IS NULL)
+ORDER BY m.created_at, m.position;
+
+-- name: lock_unchecked
+SELECT hold_model(%(model)s::smallint), refuse_if_paused((locked_memory(%(id)s)).scope);
+
+-- name: mark_unchecked
+INSERT INTO unchecked
+SELECT id FROM memories m
+WHERE owner = session_user AND is_current(m) AND NOT is_record(kind) AND coalesce(scope = %(scope)s, true)
+ON CONFLICT DO NOTHING;

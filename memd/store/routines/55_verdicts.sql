@@ -1,0 +1,235 @@
+-- The database's part in judging a memory: finding its neighbours, and acting on the verdicts about them.
+
+-- The memories on m's shelf that it may repeat or replace, nearest first. Terms nominate too, because a model may not
+-- read the language. So does the latest correction of any nominee.
+--
+-- `searched` is {shelf, revision, chunks, terms, least_cosine, by_vector, by_terms}: the best chunks in the daemon's
+-- index before the lock was taken, and how they were chosen. Every chunk that has changed since is compared here, so
+-- no writer is missed.
+CREATE FUNCTION neighbours(m memories, own_vector halfvec, model_id smallint, searched jsonb)
+RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    known bigint := CASE WHEN (searched -> 'shelf')::bigint = m.shelf THEN (searched -> 'revision')::bigint ELSE 0 END;
+    own_terms bigint[] := texts(searched -> 'terms');
+    recent bigint[] := ARRAY(
+        SELECT id FROM chunks c
+        WHERE shelf = m.shelf AND revision > known AND live AND memory <> m.id
+            AND (SELECT subject IS NOT DISTINCT FROM m.subject FROM memories WHERE id = c.memory)
+    );
+    nominated bigint[] := texts(searched -> 'chunks');
+    nominees uuid[];
+    own_time timestamptz := stated_at(m);
+BEGIN
+    IF recent <> '{}' THEN
+        nominated := nominated || ARRAY(
+            SELECT chunk FROM vectors
+            WHERE chunk = ANY (recent) AND model = model_id
+                AND -(embedding <#> own_vector) >= (searched -> 'least_cosine')::float8
+            ORDER BY embedding <#> own_vector, chunk DESC LIMIT (searched -> 'by_vector')::integer
+        ) || ARRAY(
+            SELECT id FROM chunks WHERE id = ANY (recent) AND terms && own_terms
+            ORDER BY (SELECT count(*) FROM unnest(terms) term WHERE term = ANY (own_terms)) DESC, id DESC
+            LIMIT (searched -> 'by_terms')::integer
+        );
+    END IF;
+    nominees := ARRAY(SELECT memory FROM chunks WHERE id = ANY (nominated) AND live AND shelf = m.shelf);
+    nominees := nominees || ARRAY(
+        SELECT latest FROM unnest(corrections_of(nominees)) latest WHERE disputers(latest, NULL) = '{}'
+    );
+    RETURN (
+        SELECT coalesce(jsonb_agg(
+            jsonb_build_object(
+                'id', n.id, 'content', n.content, 'kind', n.kind, 'subject', n.subject, 'cosine', nearest.cosine,
+                'is_later', (stated_at(n), n.position) > (own_time, m.position)
+            )
+            ORDER BY nearest.cosine DESC, n.position DESC
+        ), '[]')
+        FROM memories n, LATERAL (
+            SELECT coalesce(max(-(v.embedding <#> own_vector)), 0) AS cosine
+            FROM chunks c JOIN vectors v ON v.chunk = c.id AND v.model = model_id
+            WHERE c.memory = n.id AND c.live
+        ) nearest
+        WHERE n.id = ANY (nominees) AND n.id <> m.id AND n.shelf = m.shelf AND is_current(n)
+            AND octet_length(n.content) <= 8000
+    );
+END
+$$;
+
+-- How a memory stands to the one with this id: it "replaces" it, "repeats" it or is only "related". Which of the two
+-- is the newer is left to when each was stated. `is_linked` asks for a `related` link between them.
+CREATE TYPE verdict AS (id uuid, relation text, confidence float8, is_dispute boolean, reason text, is_linked boolean);
+
+CREATE FUNCTION as_verdicts(given jsonb) RETURNS verdict[] LANGUAGE sql STABLE
+RETURN ARRAY(SELECT v FROM jsonb_populate_recordset(NULL::verdict, given) v);
+
+-- Adds what follows from the verdicts, and keeps the strongest about each memory. A correction of a memory reaches its
+-- repeats, and whatever repeats a disputed memory is at odds with the disputer.
+CREATE FUNCTION with_consequences(memory_id uuid, verdicts verdict[]) RETURNS SETOF verdict LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE given AS (SELECT * FROM unnest(verdicts) WHERE relation <> 'related'),
+    replaced AS (
+        SELECT * FROM given WHERE relation = 'replaces'
+        UNION
+        SELECT repeated, relation, confidence, is_dispute, reason, false FROM replaced, repeats_of(replaced.id) repeated
+        WHERE repeated <> memory_id AND repeated NOT IN (SELECT id FROM given WHERE relation = 'repeats')
+    )
+    SELECT DISTINCT ON (id) * FROM (
+        SELECT * FROM given
+        UNION ALL SELECT * FROM replaced
+        UNION ALL
+        SELECT disputer, 'replaces', confidence, false, 'an earlier statement is back', false
+        FROM given, unnest(disputers(given.id, NULL)) disputer
+        WHERE relation = 'repeats' AND disputer NOT IN (SELECT id FROM given WHERE relation = 'repeats')
+    ) every
+    WHERE id <> memory_id
+    ORDER BY id, is_dispute DESC, confidence DESC, reason
+$$;
+
+-- A write without a date is the latest word on its matter, whatever the clock says.
+CREATE FUNCTION state_after(m memories, others uuid[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    latest timestamptz := (SELECT max(stated_at(other)) FROM memories other WHERE id = ANY (others));
+BEGIN
+    IF latest >= stated_at(m) THEN
+        PERFORM note_statement(m.id, latest + interval '1 microsecond');
+    END IF;
+END
+$$;
+
+-- Links m to its neighbours, and puts it in their chains. Returns its dispute with the latest of them, if any.
+CREATE FUNCTION apply_verdicts(m memories, verdicts verdict[], is_latest boolean) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    own_time timestamptz;
+    rival record;
+    known conflicts;
+    added conflicts;
+    latest jsonb;
+BEGIN
+    IF verdicts = '{}' THEN
+        RETURN NULL;
+    END IF;
+    INSERT INTO links (source, target, kind)
+    SELECT m.id, id, 'related' FROM unnest(verdicts) WHERE is_linked
+    ON CONFLICT DO NOTHING;
+    IF NOT EXISTS (SELECT FROM unnest(verdicts) WHERE relation <> 'related') THEN
+        RETURN NULL;
+    END IF;
+    verdicts := ARRAY(SELECT v FROM with_consequences(m.id, verdicts) v);
+    IF is_latest THEN
+        PERFORM state_after(m, ARRAY(SELECT id FROM unnest(verdicts)));
+    END IF;
+    own_time := stated_at(m);
+    FOR rival IN
+        WITH rivals AS MATERIALIZED (
+            SELECT v.*, stated, n.position, (stated, n.position) > (own_time, m.position) AS is_later
+            FROM unnest(verdicts) v, if_current(v.id) n, stated_at(n) stated
+        ),
+        -- Only the nearest link on either side is needed: the chain implies the rest.
+        implied AS (
+            SELECT unnest(corrected_by(array_agg(id) FILTER (WHERE NOT is_later))) AS id, false AS is_later
+            FROM rivals WHERE is_dispute HAVING (SELECT count(*) FROM rivals) > 1
+            UNION ALL
+            SELECT unnest(corrections_of(array_agg(id) FILTER (WHERE is_later))), true FROM rivals WHERE is_dispute
+        )
+        SELECT * FROM rivals WHERE relation = 'repeats' OR (id, is_later) NOT IN (SELECT * FROM implied)
+        ORDER BY stated, position
+    LOOP
+        SELECT * INTO known FROM standing_pair(m.id, rival.id);
+        CONTINUE WHEN FOUND AND (known.decision IS NOT NULL OR known.is_dispute OR NOT rival.is_dispute);
+        UPDATE conflicts SET closed_at = clock_timestamp() WHERE id = known.id;
+        INSERT INTO conflicts (older, newer, relation, confidence, is_dispute, reason, created_at)
+        VALUES (
+            CASE WHEN rival.is_later THEN m.id ELSE rival.id END,
+            CASE WHEN rival.is_later THEN rival.id ELSE m.id END,
+            rival.relation, rival.confidence, rival.is_dispute, rival.reason, clock_timestamp()
+        )
+        RETURNING * INTO added;
+        IF added.is_dispute THEN
+            PERFORM record_conflict_event(added, 'conflict', NULL);
+            latest := jsonb_build_object('id', added.id, 'with', rival.id, 'reason', added.reason);
+        END IF;
+    END LOOP;
+    RETURN latest;
+END
+$$;
+
+-- Moves a memory that was stated again past whatever is now older than it.
+CREATE FUNCTION overtake_newer(m memories, is_latest boolean) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    corrections uuid[] := corrections_of(ARRAY[m.id]);
+    rivals verdict[] := ARRAY(
+        SELECT (id, 'replaces', 1, true, 'an earlier statement is back', false)::verdict FROM unnest(corrections) id
+        UNION ALL
+        SELECT (newer, relation, confidence, false, reason, false)::verdict FROM conflicts
+        WHERE older = m.id AND closed_at IS NULL AND NOT is_dispute
+    );
+    own_time timestamptz;
+BEGIN
+    IF rivals = '{}' THEN
+        RETURN NULL;
+    ELSIF is_latest THEN
+        PERFORM state_after(m, ARRAY(SELECT id FROM unnest(rivals)));
+    END IF;
+    own_time := stated_at(m);
+    IF NOT EXISTS (SELECT FROM unnest(rivals) rival, if_current(rival.id) n WHERE stated_at(n) < own_time) THEN
+        RETURN NULL;
+    END IF;
+    UPDATE conflicts SET closed_at = clock_timestamp() WHERE older = m.id AND closed_at IS NULL AND NOT is_dispute;
+    IF corrections <> '{}' THEN
+        PERFORM span_gap(ARRAY[m.id], false);
+        UPDATE conflicts SET closed_at = clock_timestamp()
+        WHERE (older = m.id OR newer = m.id) AND closed_at IS NULL AND is_dispute;
+        PERFORM mend_chains(corrections);
+    END IF;
+    RETURN apply_verdicts(m, rivals, false);
+END
+$$;
+
+-- The writer's own word that m replaces these. It is kept as settled conflicts, so that it can be undone like any
+-- decision. Returns the verdicts that follow for their repeats.
+CREATE FUNCTION supersede(m memories, ids uuid[]) RETURNS verdict[] LANGUAGE plpgsql AS $$
+DECLARE
+    said constant text := 'the writer said so';
+    given uuid;
+    replaced memories;
+    pair conflicts;
+    pairs uuid[] := '{}';
+    following verdict[] := '{}';
+BEGIN
+    FOREACH given IN ARRAY array_remove(ids, m.id) LOOP
+        SELECT * INTO replaced FROM memories WHERE id = given;
+        IF NOT FOUND THEN
+            PERFORM refuse('01', format('`supersedes` names %s, and there is no such memory. Nothing was stored.', given));
+        END IF;
+        SELECT * INTO pair FROM standing_pair(given, m.id) ORDER BY created_at DESC;
+        -- The call is being sent again.
+        CONTINUE WHEN replaced.state = 'superseded' AND pair.decision = 'update';
+        IF replaced.state <> 'active' OR NOT is_current(m) THEN
+            PERFORM refuse('03', format(
+                '`supersedes` names %s, and %s. Nothing was stored.', given,
+                CASE WHEN is_current(m) THEN 'that memory is already ' || replaced.state
+                    ELSE 'the memory to replace it has expired or is not active' END
+            ));
+        ELSIF replaced.visibility > m.visibility THEN
+            PERFORM refuse('06', format(
+                '`supersedes` names %s, whose `visibility` is %s. A %s memory would leave its readers with nothing. '
+                'Nothing was stored.', given, replaced.visibility, m.visibility
+            ));
+        END IF;
+        IF pair.id IS NULL OR pair.closed_at IS NOT NULL OR pair.older <> given THEN
+            UPDATE conflicts SET closed_at = coalesce(closed_at, clock_timestamp()), is_outdated = decision IS NOT NULL
+            WHERE id = pair.id;
+            INSERT INTO conflicts (older, newer, reason, created_at) VALUES (given, m.id, said, clock_timestamp())
+            RETURNING * INTO pair;
+        END IF;
+        pairs := pairs || pair.id;
+        following := following || ARRAY(
+            SELECT (repeated, 'replaces', 1, true, 'it repeats a superseded memory', false)::verdict
+            FROM repeats_of(given) repeated WHERE repeated <> m.id
+        );
+    END LOOP;
+    IF pairs <> '{}' THEN
+        PERFORM settle(pairs, 'update', NULL);
+    END IF;
+    RETURN following;
+END
+$$;

@@ -1,0 +1,131 @@
+"""Fits the judge on benchmarks/data/fitting and the one-line pairs, and writes memd/judge/weights.json: make judge
+
+It needs no daemon. Neighbours are found by the daemon's own code, with the default model.
+"""
+
+import json
+import random
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.history_data import DATA, Entry, History, read_histories, read_lines
+from memd.index.passages import Passage, Passages
+from memd.judge.features import Features, Pair, describe, pair_up
+from memd.judge.network import Chances
+from memd.judge.note import Note
+from memd.models import registry
+from memd.models.calibration import calibrate
+from memd.models.embedder import load_embedder
+from memd.records import Json
+from memd.service.runtime import Model
+from memd.service.write.indexing import index_texts
+from memd.service.write.neighbours import Claim, nearest_chunks
+
+ROOT = Path(__file__).parent.parent
+_WEIGHTS = ROOT / "memd/judge/weights.json"
+_VOTERS = 5
+_PAIR_LABELS = {"same": "repeats", "changed": "replaces", "distinct": "neither"}
+
+
+class Example(NamedTuple):
+    features: Features
+    # A field of Chances.
+    label: str
+
+
+def default_model() -> Model:
+    embedder = load_embedder(registry.DEFAULT.name, registry.DEFAULT.revision, lambda *_: None)
+    return Model(0, embedder, calibrate(embedder))
+
+
+def claims_of(model: Model, texts: list[str], kinds: list[str]) -> list[Claim]:
+    return [
+        Claim(text, kind, None, [passage["terms"] for passage in indexed.passages], indexed.embeddings)
+        for text, kind, indexed in zip(texts, kinds, index_texts(model, texts), strict=True)
+    ]
+
+
+def neighbourhoods(model: Model, claims: list[Claim]) -> Iterator[list[int]]:
+    """For each claim, the places of its neighbours among those before it."""
+    index = Passages(model.calibration.dimensions)
+    shelf = {"id": 1, "chunk_count": 0, "term_count": 0}
+    for place, claim in enumerate(claims):
+        yield list(dict.fromkeys(nearest_chunks(index, shelf, claim, model.calibration))) if place else []
+        counts = [1] * len(claim.all_terms)
+        index.add(1, [Passage(place, place, 0, claim.kind, "", None, [], claim.all_terms, counts)], claim.vector[None])
+        shelf["chunk_count"] += 1
+        shelf["term_count"] += len(counts)
+
+
+def label(older: Entry, newer: Entry) -> str:
+    return "repeats" if older.fact == newer.fact else "replaces" if older.fact in newer.outdates else "neither"
+
+
+def history_examples(model: Model, history: History) -> Iterator[Example]:
+    entries = history.entries
+    claims = claims_of(model, [each.text for each in entries], [each.kind for each in entries])
+    notes = [Note(each.text, each.kind) for each in entries]
+    chance = random.Random(history.name)
+
+    def pair(older: int, newer: int) -> Pair:
+        cosine = float(claims[older].vector @ claims[newer].vector)
+        return pair_up(notes[older], notes[newer], cosine, model.calibration)
+
+    for newer, neighbours in enumerate(neighbourhoods(model, claims)):
+        # The judge must also work in the first minute, when the nearest memory has few rivals or none.
+        small_store = {*neighbours[:1], *chance.sample(range(newer), min(newer, chance.choice((0, 0, 1, 2))))}
+        for olders in (neighbours, sorted(small_store)):
+            for older, features in zip(olders, describe([pair(older, newer) for older in olders]), strict=True):
+                yield Example(features, label(entries[older], entries[newer]))
+
+
+def pair_examples(model: Model, pairs: list[Json]) -> Iterator[Example]:
+    for pair in pairs:
+        older, newer = claims_of(model, [pair["first"], pair["second"]], ["fact"] * 2)
+        notes = Note(older.content, "fact"), Note(newer.content, "fact")
+        (features,) = describe([pair_up(*notes, float(older.vector @ newer.vector), model.calibration)])
+        yield Example(features, _PAIR_LABELS[pair["label"]])
+
+
+def fit(examples: list[Example]) -> Json:
+    names = list(examples[0].features)
+    inputs = np.array([[each.features[name] for name in names] for each in examples], float)
+    labels = [Chances._fields.index(each.label) for each in examples]
+    scaler = StandardScaler().fit(inputs)
+    # Stopping early is meant: it keeps the networks from learning the examples by heart.
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    voters = [
+        MLPClassifier((48,), alpha=0.3, batch_size=256, learning_rate_init=0.002, max_iter=30, random_state=seed).fit(
+            scaler.transform(inputs), labels
+        )
+        for seed in range(_VOTERS)
+    ]
+    arrays = {
+        "mean": scaler.mean_,
+        "scale": scaler.scale_,
+        "hidden": [voter.coefs_[0] for voter in voters],
+        "hidden_bias": [voter.intercepts_[0] for voter in voters],
+        "output": [voter.coefs_[1] for voter in voters],
+        "output_bias": [voter.intercepts_[1] for voter in voters],
+    }
+    return {"features": names} | {name: (np.round(array, 4) + 0.0).tolist() for name, array in arrays.items()}
+
+
+def main() -> None:
+    model = default_model()
+    examples = [each for history in read_histories(DATA / "fitting") for each in history_examples(model, history)]
+    for path in sorted((ROOT / "tests/data").glob("*pairs.jsonl")):
+        examples += pair_examples(model, read_lines(path))
+    _WEIGHTS.write_text(json.dumps(fit(examples), separators=(",", ":")) + "\n", encoding="utf-8")
+    print(f"Fitted on {len(examples):,} pairs. Measure it with: python -m benchmarks.histories")
+
+
+if __name__ == "__main__":
+    main()
