@@ -44,7 +44,7 @@ def test_no_method_shows_another_agents_private_memory(store, private):
     ]
     for hidden in (SECRET, private["old"], private["new"]):
         assert hidden not in json.dumps(answers)
-    assert beta.status()["counts"] == {"active": 1, "superseded": 0, "archived": 0, "trashed": 0, "conflicts": 0}
+    assert {name: count for name, count in beta.status()["counts"].items() if count} == {"active": 1}
     assert beta.conflict_report()["pending"] == 0
     assert store.owner.status()["counts"]["active"] == 4
 

@@ -126,7 +126,9 @@ def test_imported_rules_are_judged_by_more_than_their_heading(store, owner, tmp_
         "AGENTS.md": "## Security\n\n- Implement strict input validation\n- Use strong password hashing\n",
         "CLAUDE.md": "## Security\n\n- Implement request rate limiting\n- Use signed session cookies\n\n"
         "## Dev setup\n\n- The default branch is master.\n",
-        "graph.jsonl": json.dumps({"type": "entity", "name": "Uploader", "entityType": "x", "observations": observations}),
+        "graph.jsonl": json.dumps(
+            {"type": "entity", "name": "Uploader", "entityType": "x", "observations": observations}
+        ),
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text)

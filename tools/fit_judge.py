@@ -1,4 +1,4 @@
-"""Fits the judge on benchmarks/data/fitting and the one-line pairs, and writes memd/judge/weights.json: make judge
+"""Fits the judge on the data that benchmarks/data/README.md names, and writes memd/judge/weights.json: make judge
 
 It needs no daemon. Neighbours are found by the daemon's own code, with the default model.
 """
@@ -6,7 +6,7 @@ It needs no daemon. Neighbours are found by the daemon's own code, with the defa
 import json
 import random
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +32,9 @@ ROOT = Path(__file__).parent.parent
 _WEIGHTS = ROOT / "memd/judge/weights.json"
 _VOTERS = 5
 _PAIR_LABELS = {"same": "repeats", "changed": "replaces", "distinct": "neither"}
+_HEADINGS = ("Dev setup", "Notes", "Conventions", "Project facts", "General", "Workflow", "Things to know", "Rules")
+# What is said under two of these is about two things.
+_AREAS = ("Backend", "Frontend", "Mobile app", "Admin tool", "Python", "TypeScript", "Staging", "Billing service")
 
 
 class Example(NamedTuple):
@@ -86,7 +89,20 @@ def history_examples(model: Model, history: History) -> Iterator[Example]:
                 yield Example(features, label(entries[older], entries[newer]))
 
 
-def pair_examples(model: Model, pairs: list[Json]) -> Iterator[Example]:
+def with_headings(pairs: list[Json]) -> Iterator[Json]:
+    """The pairs, and each once more as an import would store it: after the heading of its section."""
+    chance = random.Random(0)
+    for pair in pairs:
+        yield pair
+        one, other = chance.sample(_HEADINGS, 2)
+        first, second = f"{one}: {pair['first']}", pair["second"]
+        if pair["label"] == "changed" and chance.random() < 0.2:
+            one, other = chance.sample(_AREAS, 2)
+            yield {"first": f"{one}: {pair['first']}", "second": f"{other}: {second}", "label": "distinct"}
+        yield pair | {"first": first, "second": chance.choice((second, second, f"{one}: {second}"))}
+
+
+def pair_examples(model: Model, pairs: Iterable[Json]) -> Iterator[Example]:
     for pair in pairs:
         older, newer = claims_of(model, [pair["first"], pair["second"]], ["fact"] * 2)
         notes = Note(older.content, "fact"), Note(newer.content, "fact")
@@ -120,9 +136,10 @@ def fit(examples: list[Example]) -> Json:
 
 def main() -> None:
     model = default_model()
-    examples = [each for history in read_histories(DATA / "fitting") for each in history_examples(model, history)]
-    for path in sorted((ROOT / "tests/data").glob("*pairs.jsonl")):
-        examples += pair_examples(model, read_lines(path))
+    histories = read_histories(DATA / "fitting") + read_histories(DATA / "histories")
+    examples = [each for history in histories for each in history_examples(model, history)]
+    for path in (*sorted((ROOT / "tests/data").glob("*pairs.jsonl")), DATA / "fitting-pairs.jsonl"):
+        examples += pair_examples(model, with_headings(read_lines(path)))
     _WEIGHTS.write_text(json.dumps(fit(examples), separators=(",", ":")) + "\n", encoding="utf-8")
     print(f"Fitted on {len(examples):,} pairs. Measure it with: python -m benchmarks.histories")
 

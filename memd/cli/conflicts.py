@@ -54,8 +54,13 @@ def conflicts(
         _print_conflicts(result["conflicts"], state)
 
 
+def _complete_decision(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """click completes nothing that follows a list of arguments, so the list offers the decisions itself."""
+    return [decision for decision in get_args(Decision) if decision.startswith(typed)]
+
+
 @click.command()
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=_complete_decision)
 @click.argument("decision", type=click.Choice(get_args(Decision)))
 @click.option("--rationale", "--reason", help="Why.")
 @options.as_option

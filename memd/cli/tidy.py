@@ -13,7 +13,7 @@ from memd.records import Json
 
 # Each run's rationale is this and its time, which is how --undo knows the decisions of one run.
 _RATIONALE = "memd tidy of "
-_MOST_PAIRS = 5000
+_MOST_PAIRS = 1000
 
 
 @click.command()

@@ -1,10 +1,12 @@
 """The numbers by which the judge knows a pair of memories. After a change here, run `make judge`."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from memd.judge.cues import REQUIREMENTS, SOFTWARE
 from memd.judge.note import Note
 from memd.models.calibration import Calibration
 from memd.text.comparison import Verdict, compare, vocabulary
@@ -24,6 +26,10 @@ _MANY_VALUED = _terms_of(vocabulary.MANY_VALUED)
 _ENVIRONMENTS = _terms_of(vocabulary.ENVIRONMENTS)
 _DUTIES = _terms_of(vocabulary.DUTIES | vocabulary.ROLES)
 _ITEMS = {f"after {item}" for item in vocabulary.NUMBERED_ITEMS}
+_SOFTWARE = {f"after {name}" for name in SOFTWARE}
+_REQUIREMENTS = _terms_of(REQUIREMENTS)
+_PARTS = re.compile("[a-z]{2,}")
+_UNRELATED = Verdict("distinct", "they are about different things")
 # What a neighbour is measured against when it has too few rivals: the values of an unrelated one.
 _BACKGROUND = {"closeness": 0.2, "likeness": 0.05, "shared": 0.5}
 
@@ -41,7 +47,14 @@ class Pair(NamedTuple):
 def pair_up(older: Note, newer: Note, cosine: float, calibration: Calibration) -> Pair:
     closeness = (cosine - calibration.unrelated) / (1 - calibration.unrelated)
     readable = min(calibration.readable_share(note.text) for note in (older, newer))
-    return Pair(older, newer, closeness, readable, compare(older.reading, newer.reading))
+    by_rules = _UNRELATED if _is_beyond_rules(older, newer) else compare(older.reading, newer.reading)
+    return Pair(older, newer, closeness, readable, by_rules)
+
+
+def _is_beyond_rules(old: Note, new: Note) -> bool:
+    """The rules take long to read several sentences, and would find nothing where so little is shared."""
+    is_long = (old.is_prose or new.is_prose) and len(old.terms | new.terms) > 12
+    return is_long and len(old.terms & new.terms) < 0.35 * max(len(old.terms), len(new.terms))
 
 
 def describe(pairs: Sequence[Pair]) -> list[Features]:
@@ -58,6 +71,7 @@ def describe(pairs: Sequence[Pair]) -> list[Features]:
     described = [
         _overlap(pair.older, pair.newer, weigh, holders)
         | _particulars(pair.older, pair.newer)
+        | _parallels(pair.older, pair.newer)
         | _announcement(pair.older, pair.newer, weigh)
         | _small_edit(pair)
         | {"closeness": pair.closeness, "readable": pair.readable, "meaning": pair.closeness * pair.readable}
@@ -122,6 +136,8 @@ def _particulars(old: Note, new: Note) -> Features:
         "value_swapped": _size(roles_added & roles_gone),
         "value_rivalled": _size(roles_added & set().union(*old.values.values())),
         "item_renumbered": bool(roles_added & roles_gone & _ITEMS),
+        "version_swapped": bool(roles_added & roles_gone & _SOFTWARE),
+        "both_name_a_requirement": bool(_REQUIREMENTS & old.words and _REQUIREMENTS & new.words),
         "alternative_named": any(family & added and family & old.words for family in _FAMILIES),
         "opposite_named": any(side & added and _SIDES[place ^ 1] & gone for place, side in enumerate(_SIDES)),
         "other_environment": bool(_ENVIRONMENTS & added and _ENVIRONMENTS & gone),
@@ -135,6 +151,37 @@ def _kept_added_gone(
     return (old | new) & all_of_old & all_of_new, new - all_of_old, old - all_of_new
 
 
+def _parallels(old: Note, new: Note) -> Features:
+    """Whether one thing has taken another's place in the same frame: "the sales table" and "the stock table".
+
+    Early in a note that makes it about another thing. Later, it is more often a new value.
+    """
+    features: Features = {}
+    for side, step in (("before", 1), ("after", -1)):
+        own, other = _beside_own_word(old, new, step), _beside_own_word(new, old, step)
+        places = [max(own[word], other[word]) for word in own.keys() & other.keys()]
+        features |= {f"swaps_{side}": _size(places), f"early_swap_{side}": 1 / (1 + min(places)) if places else 0}
+    for name, one, other in (("old", old, new), ("new", new, old)):
+        is_shared = [word in other.terms for word in one.first_words]
+        features[f"{name}_opens_with_own_words"] = math.log1p([*is_shared, True].index(True))
+        features[f"{name}_opens_with_shared_words"] = math.log1p([*is_shared, False].index(False))
+    gone, added = (
+        {part for identifier in one.identifiers - other.spellings for part in _PARTS.findall(identifier)}
+        for one, other in ((old, new), (new, old))
+    )
+    return features | {"kindred_identifiers": _size(gone & added)}
+
+
+def _beside_own_word(note: Note, other: Note, step: int) -> dict[str, int]:
+    """The words next to one that the other note lacks, each with the first place of such a word."""
+    words = note.first_words
+    return {
+        words[place + step]: place
+        for place in reversed(range(len(words)))
+        if words[place] not in other.terms and 0 <= place + step < len(words)
+    }
+
+
 def _announcement(old: Note, new: Note, weigh: Weigh) -> Features:
     """Whether the new one tells of a change, and whether that is a change to what the old one says."""
     replaced = new.given_up & old.terms - old.given_up
@@ -143,6 +190,8 @@ def _announcement(old: Note, new: Note, weigh: Weigh) -> Features:
         "opens_with_addition": bool(new.first_cues["addition"]),
         "old_opens_with_change": bool(old.first_cues["change"] or old.first_cues["ending"]),
         "old_has_addition": bool(old.cues["addition"] or old.cues["contrast"]),
+        "changes_beyond_old": min(2, max(0, new.changes - old.changes)),
+        "both_negate": bool(old.cues["negation"] and new.cues["negation"]),
         "negation_differs": bool(old.cues["negation"]) != bool(new.cues["negation"]),
         "first_negation_differs": bool(old.first_cues["negation"]) != bool(new.first_cues["negation"]),
         "share_of_announcement": max((_share(each, old.terms, weigh) for each in new.announcements), default=0),
@@ -157,13 +206,16 @@ def _announcement(old: Note, new: Note, weigh: Weigh) -> Features:
 def _small_edit(pair: Pair) -> Features:
     """What matters between one-liners: the word rules' verdict, and whether it rests on more than a label."""
     old, new = pair.older, pair.newer
-    without_labels = compare(old.body, new.body) if old.label or new.label else pair.by_rules
+    has_label = (old.label or new.label) and pair.by_rules is not _UNRELATED
+    without_labels = compare(old.body, new.body) if has_label else pair.by_rules
     added, gone = new.words - old.words, old.words - new.words
     return {
         "rules_see_change": pair.by_rules.relation == "changed",
         "rules_see_change_without_labels": without_labels.relation == "changed",
         "rules_see_repeat_without_labels": without_labels.relation == "same",
         "same_label": old.label is not None and old.label == new.label,
+        "other_label": None not in (old.label, new.label) and old.label != new.label,
+        "one_label": (old.label is None) != (new.label is None),
         "share_without_labels": max(_share(old.body_terms, new.body_terms), _share(new.body_terms, old.body_terms)),
         "length_without_labels": _size(old.body_terms | new.body_terms),
         "words_added": _size(added),

@@ -4,12 +4,13 @@ import re
 from functools import cached_property
 from itertools import pairwise
 
-from memd.judge.cues import CUES, GIVEN_UP
+from memd.judge.cues import CUE_NAMES, GIVEN_UP, count_cues
 from memd.text.comparison import Reading, vocabulary
 from memd.text.terms import terms
 
 # What a note is about is said in its beginning, and reading more would slow a write.
 _MOST_CHARACTERS = 1500
+_MOST_FIRST_WORDS = 12
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+|[。；！]")
 _NUMBER_WORDS = {word: digits for word, digits in vocabulary.WORDINGS.items() if digits.isdigit() and word != "one"}
 _TIME_WORDS = (vocabulary.DATES | vocabulary.FREQUENCIES) - {"day", "week", "month", "year"}
@@ -37,14 +38,17 @@ class Note:
         self.terms = set(in_order)
         self.words = {term for term in self.terms if not term[0].isdigit()}
         self.phrases = set(pairwise(in_order))
+        self.is_prose = len(sentences) > 1
         self.first_sentence = set(by_sentence[0])
+        self.first_words = [term for term in by_sentence[0] if term in self.words][:_MOST_FIRST_WORDS]
         # A Chinese word makes about three terms.
         self.opening = set(in_order[: 10 if _HAN.search(start) else 4])
         self.given_up = {term for found in GIVEN_UP.finditer(self._lower) for term in terms(found[1] or found[2])}
 
-        counts = [{name: len(cue.findall(each.lower())) for name, cue in CUES.items()} for each in sentences]
-        self.cues = {name: sum(own[name] for own in counts) for name in CUES}
+        counts = [count_cues(each) for each in sentences]
+        self.cues = {name: sum(own[name] for own in counts) for name in CUE_NAMES}
         self.first_cues = counts[0]
+        self.changes = self.cues["change"] + self.cues["ending"]
         self.announcements = [
             set(its_terms) for its_terms, own in zip(by_sentence, counts, strict=True) if own["change"] or own["ending"]
         ]

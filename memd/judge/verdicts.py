@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 from memd.judge.features import Features, Pair, describe
 from memd.judge.network import Chances, Network
 
-# The thresholds are chances, chosen by cross-validation on the fitting data; see `make judge`.
-_REPEAT = 0.4
-_DISPUTE = 0.53
+# The thresholds are chances, chosen by cross-validation over the projects of the fitting data.
+_REPEAT = 0.35
+_DISPUTE = 0.68
 # The word rules are right about most tidy one-liners, so their conflicts need less support.
-_DISPUTE_BY_RULES = 0.25
+_DISPUTE_BY_RULES = 0.3
 # Enough to bring a newer memory along in recall, whatever the query.
 LIKELY = 0.2
 # Enough to put the newer first when both match the query about as well.

@@ -22,8 +22,8 @@ from memd.store.database import JsonList
 from memd.text.terms import terms
 
 # The judge is fitted on neighbours that are chosen by these three. After a change here, run `make judge`.
-_BY_VECTOR = 5
-_BY_TERMS = 3
+_BY_VECTOR = 3
+_BY_TERMS = 2
 # On the calibrated scale, where a typical answer to a question is 1.
 _LEAST_CLOSENESS = 0.55
 # In standard deviations above chance.
