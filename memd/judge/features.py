@@ -222,5 +222,6 @@ def _small_edit(pair: Pair) -> Features:
         "words_gone": _size(gone),
         "only_values_differ": not added and not gone and old.terms != new.terms,
         "shares_many_valued_verb": bool(_MANY_VALUED & old.words & new.words),
+        "reassigned": bool(_DUTIES & old.words and new.changes),
         "redone": any(word.startswith("re") and word[2:].lstrip("-") in old.spellings for word in new.spellings),
     }

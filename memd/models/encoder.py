@@ -36,7 +36,8 @@ class Encoder:
         self.max_tokens = min(512, int(config.get("max_position_embeddings", 514)) - reserved_positions)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(_MOST_THREADS, os.cpu_count() or 1)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Waking a thread for each operator is a quarter of a short text's time. They spin, but only during a run.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         # An arena would keep the memory of the largest batch for good.
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4

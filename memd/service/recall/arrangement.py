@@ -84,15 +84,20 @@ def arrange(contenders: Mapping[str, Contender], pairs: Iterable[Pair]) -> Itera
             place, sureness = path[-1]
             for pair in place.replaced_by:
                 newer, further = place_of[pair.newer], sureness * (1 if pair.is_dispute else pair.confidence)
-                is_rival = place is first and newer.own_score > _AS_GOOD * first.own_score
-                if newer.id not in placed and (further >= LIKELY or is_rival):
+                # What is sure to replace a memory goes wherever that one goes.
+                if newer.id not in placed and (pair.is_dispute or further >= _sureness_to_lift(newer, first)):
                     newer.score, newer.lifted_by = first.score, pair
                     placed.add(newer.id)
-                    # What is sure to replace a memory goes wherever that one goes.
-                    path.append((newer, max(further, LIKELY)))
+                    path.append((newer, further))
                     break
             else:
                 yield path.pop()[0]
+
+
+def _sureness_to_lift(newer: Place, older: Place) -> float:
+    """The better a newer memory answers the query by itself, the less it takes to put it first."""
+    shortfall = 1 - newer.own_score / older.own_score if older.own_score else 1
+    return min(LIKELY, shortfall / 2)
 
 
 def _fold(contenders: Mapping[str, Contender], repeats: list[Pair]) -> dict[str, Place]:

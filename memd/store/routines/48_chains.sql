@@ -20,7 +20,7 @@ CREATE FUNCTION if_current(memory_id uuid) RETURNS SETOF memories LANGUAGE sql S
 $$;
 
 -- The memories that dispute these, directly or further along their chains.
-CREATE FUNCTION corrections_of(ids uuid[]) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION corrections_of(ids uuid[]) RETURNS uuid[] LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
     RETURN ARRAY(
         WITH RECURSIVE chain(id, is_correction) AS (
@@ -36,7 +36,7 @@ END
 $$;
 
 -- The memories that these dispute, directly or further back.
-CREATE FUNCTION corrected_by(ids uuid[]) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION corrected_by(ids uuid[]) RETURNS uuid[] LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
     RETURN ARRAY(
         WITH RECURSIVE chain(id, is_corrected) AS (
