@@ -7,9 +7,10 @@ from memd.judge.features import Features, Pair, describe
 from memd.judge.network import Chances, Network
 
 # The thresholds are chances, chosen by cross-validation over the projects of the fitting data.
-_REPEAT = 0.35
-_DISPUTE = 0.62
+_REPEAT = 0.3
+_DISPUTE = 0.58
 # A few words give the network little to go by, and it is too sure of them.
+_REPEAT_OF_FEW_WORDS = 0.6
 _DISPUTE_OF_FEW_WORDS = 0.8
 _FEW_TERMS = 8
 # The word rules are right about most tidy one-liners, so their conflicts need less support.
@@ -48,11 +49,11 @@ def _verdict(pair: Pair, features: Features, chances: Chances, network: Network)
             support = max(support, network.chances(describe([pair]))[0].replaces)
         if support >= _DISPUTE_BY_RULES:
             return Verdict("replaces", max(support, _DISPUTE), True, pair.by_rules.reason)
+    is_short = max(len(pair.older.terms), len(pair.newer.terms)) <= _FEW_TERMS
     # Folding a correction into what it corrects would hide one of them.
-    if chances.repeats >= _REPEAT and chances.replaces < LIKELY:
+    if chances.repeats >= (_REPEAT_OF_FEW_WORDS if is_short else _REPEAT) and chances.replaces < LIKELY:
         return Verdict("repeats", chances.repeats, reason="it says the same in other words")
     if chances.replaces >= _POSSIBLE:
-        is_short = max(len(pair.older.terms), len(pair.newer.terms)) <= _FEW_TERMS
         is_dispute = chances.replaces >= (_DISPUTE_OF_FEW_WORDS if is_short else _DISPUTE)
         return Verdict("replaces", chances.replaces, is_dispute, _sign_of_change(features))
     return Verdict("neither", chances.neither)
