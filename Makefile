@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint reference judge
+.PHONY: demo quick test lint reference judge
 
 demo: .venv/ready
 	$(BIN)/python examples/two_agents.py
+
+quick: .venv/ready
+	$(BIN)/pytest tests/unit
 
 test: .venv/ready
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -1,4 +1,4 @@
-"""Memory for AI agents. The public names are these and those of memd.records; see docs/python.md."""
+"""Memory for AI agents. The public names are these and those of memd.records; see docs/use/python.md."""
 
 from typing import TYPE_CHECKING
 

@@ -17,7 +17,7 @@ from memd.errors import Unavailable
 class Config(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     database_url: Annotated[
         Annotated[str, Meta(min_length=1)] | None,
-        Meta(description="A [team's Postgres](team.md) to use instead of memd's own, as a libpq URL or string."),
+        Meta(description="A [team's Postgres](../run/team.md) to use instead of memd's own, as a libpq URL or string."),
     ] = None
     model: Annotated[
         str | None,
@@ -51,7 +51,7 @@ class Config(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
 def load_config(path: Path) -> Config:
     try:
-        config = msgspec.convert(_settings(decode(path.read_bytes())), Config)
+        config = msgspec.convert(_settings(decode(path.read_bytes()).text), Config)
     except FileNotFoundError:
         return Config()
     except (OSError, ValueError) as error:

@@ -60,8 +60,10 @@ Action = Literal[
     "replay",
 ]
 
-# These kinds record what was said or written, so they are never merged or disputed.
-RECORD_KINDS = ("episode", "document")
+# These kinds keep what was said or written as it was, so they are never merged or disputed.
+VERBATIM_KINDS = ("episode", "document")
+# Another name for it, which programs may use.
+RECORD_KINDS = VERBATIM_KINDS
 
 
 class MemoryFields(TypedDict, total=False):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import memd.models  # noqa: F401 - turns the libraries' telemetry off before any test imports them
-from tests.support import Store, Wire
+from tests.support.daemons import Store, Wire
 
-pytest_plugins = ["tests.team_server"]
+pytest_plugins = ["tests.support.team_server"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -82,3 +82,12 @@ def wire(store):
     wire = Wire(store.home.socket)
     yield wire
     wire.close()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="file", **options):
+        (tmp_path / name).write_text(text, **{"encoding": "utf-8", **options})
+        return tmp_path / name
+
+    return save

@@ -16,6 +16,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.history_data import DATA, Entry, History, read_histories, read_lines
+from memd.index.keywords import Shelf
 from memd.index.passages import Passage, Passages
 from memd.judge.features import Features, Pair, describe, pair_up
 from memd.judge.network import Chances
@@ -24,9 +25,9 @@ from memd.models import registry
 from memd.models.calibration import calibrate
 from memd.models.embedder import load_embedder
 from memd.records import Json
-from memd.service.runtime import Model
-from memd.service.write.indexing import index_texts
-from memd.service.write.neighbours import Claim, nearest_chunks
+from memd.service.model_switch.state import Model
+from memd.service.write.neighbours import Claim, nearest_passages
+from memd.service.write.passages import index_texts
 
 ROOT = Path(__file__).parent.parent
 _WEIGHTS = ROOT / "memd/judge/weights.json"
@@ -58,13 +59,14 @@ def claims_of(model: Model, texts: list[str], kinds: list[str]) -> list[Claim]:
 def neighbourhoods(model: Model, claims: list[Claim]) -> Iterator[list[int]]:
     """For each claim, the places of its neighbours among those before it."""
     index = Passages(model.calibration.dimensions)
-    shelf = {"id": 1, "chunk_count": 0, "term_count": 0}
+    shelf = Shelf(id=1, revision=0, passage_count=0, term_count=0)
     for place, claim in enumerate(claims):
-        yield list(dict.fromkeys(nearest_chunks(index, shelf, claim, model.calibration))) if place else []
+        yield list(dict.fromkeys(nearest_passages(index, shelf, claim, model.calibration))) if place else []
         counts = [1] * len(claim.all_terms)
-        index.add(1, [Passage(place, place, 0, claim.kind, "", None, [], claim.all_terms, counts)], claim.vector[None])
-        shelf["chunk_count"] += 1
-        shelf["term_count"] += len(counts)
+        index.replace(
+            1, [], [Passage(place, place, 0, claim.kind, "", None, [], claim.all_terms, counts)], claim.vector[None]
+        )
+        shelf = shelf._replace(passage_count=place + 1, term_count=shelf.term_count + len(counts))
 
 
 def label(older: Entry, newer: Entry) -> str:

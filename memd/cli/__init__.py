@@ -11,13 +11,13 @@ from memd.version import VERSION
 # Each command is the function of its name in one of these modules, which is loaded only when needed.
 _TOPICS = {
     "Memories": ("memories", ("remember", "list", "show", "edit", "feedback")),
-    "Recall": ("recalling", ("recall", "context", "links")),
+    "Recall": ("recall", ("recall", "context", "links")),
     "Conflicts": ("conflicts", ("conflicts", "resolve", "reopen", "tidy")),
-    "History": ("auditing", ("history", "audit", "replay")),
+    "History": ("history", ("history", "audit", "replay")),
     "Forgetting": ("forgetting", ("forget", "restore", "decay")),
-    "Pausing": ("pausing", ("pause", "resume")),
+    "Pausing": ("pauses", ("pause", "resume")),
     "Moving data": ("transfer", ("export", "import", "backup", "restore-backup")),
-    "Documents": ("ingesting", ("ingest",)),
+    "Documents": ("ingest", ("ingest",)),
     "Editors": ("editors", ("connect", "disconnect")),
     "Run by editors": ("bridges", ("mcp", "hook")),
     "Models": ("models", ("model",)),
@@ -25,9 +25,9 @@ _TOPICS = {
     "Desktop": ("desktop", ("tray", "ui")),
     "Service": ("service", ("service",)),
     "Checks": ("doctor", ("doctor", "completion")),
-    "Daemon": ("lifecycle", ("start", "stop", "status", "serve", "path")),
+    "Daemon": ("daemon", ("start", "stop", "status", "serve", "path")),
 }
-_MODULES = {name: module for module, names in _TOPICS.values() for name in names} | {"ui": "browsing", "tidy": "tidy"}
+_MODULES = {name: module for module, names in _TOPICS.values() for name in names} | {"tidy": "tidy"}
 
 
 class _Commands(click.Group):

@@ -41,6 +41,6 @@ def hook(event: str | None, capture: bool, scope: str | None, timeout: float | N
 
     EVENT is SessionStart, UserPromptSubmit or Stop; without it, the input says which. The exit status is always 0.
     """
-    from memd.hooks.running import run_hook
+    from memd.hooks.main import run_hook
 
     run_hook(event, capture=capture, scope=scope, timeout=timeout)

@@ -5,8 +5,8 @@ from typing import get_args
 import click
 
 from memd.cli import options, output
+from memd.cli.connection import call, full_id
 from memd.cli.output import local_time, preview, say, short
-from memd.cli.session import call, full_id
 from memd.records import GLOBAL_SCOPE, ConflictState, Decision, Json
 
 _EFFECTS = {

@@ -7,7 +7,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from memd.cli import options, output
-from memd.cli.session import showing_progress
+from memd.cli.connection import showing_progress
 from memd.doctor import desktop, machine, store
 from memd.paths import Home
 

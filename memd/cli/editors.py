@@ -7,9 +7,9 @@ import click
 from memd.cli import options, output
 from memd.cli.output import counted, say
 from memd.install import program
-from memd.install.claude_hooks import Hooks
-from memd.install.editor_changes import Change, plan
-from memd.install.editors import known_editors
+from memd.install.editors.changes import Change, plan
+from memd.install.editors.claude_hooks import Hooks
+from memd.install.editors.known import known_editors
 from memd.records import Json
 
 _NAMES = list(known_editors())

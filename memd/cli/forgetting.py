@@ -6,8 +6,8 @@ from typing import Any, get_args
 import click
 
 from memd.cli import options, output
+from memd.cli.connection import call, full_id
 from memd.cli.output import counted, say
-from memd.cli.session import call, full_id
 from memd.paths import Home
 from memd.records import Json, State
 from memd.rpc.framing import MAX_ITEMS

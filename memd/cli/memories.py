@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from memd.cli import options, output
+from memd.cli.connection import call, call_exactly, full_id
 from memd.cli.output import preview, say, short
-from memd.cli.session import call, call_exactly, full_id
 from memd.records import GLOBAL_SCOPE, Json
 
 _OUTCOMES = {

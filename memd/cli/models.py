@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from memd.cli import options, output
+from memd.cli.connection import call, showing_progress
 from memd.cli.output import say
-from memd.cli.session import call, showing_progress
 from memd.client.blocking import Client
 from memd.errors import Unavailable
 from memd.records import Json

@@ -125,3 +125,17 @@ def confirm(question: str) -> None:
         raise click.ClickException("No answer, so nothing was changed. In a script, add --yes.") from None
     if not agreed:
         raise click.ClickException("Nothing was changed.")
+
+
+def _known_encoding(_context: click.Context, _parameter: click.Parameter, name: str | None) -> str | None:
+    try:
+        # Unlike codecs.lookup, this also refuses the codecs that do not make text.
+        " ".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise click.BadParameter("it must be a name such as utf-8, cp1252 or gbk.") from None
+    return name
+
+
+encoding_option = click.option(
+    "--encoding", metavar="NAME", callback=_known_encoding, help="Instead of going by the bytes, such as cp1252 or gbk."
+)

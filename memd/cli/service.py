@@ -6,7 +6,7 @@ import click
 
 from memd.cli import options, output
 from memd.cli.output import say
-from memd.install import service as setup
+from memd.install.autostart import service as setup
 
 
 @click.group()

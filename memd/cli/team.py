@@ -26,9 +26,9 @@ def prepare(url: str, members: tuple[str, ...], remove: tuple[str, ...], model: 
 
     It is safe to repeat, and if it fails it changes nothing.
     """
-    from memd.service import administration
+    from memd.service import team
 
-    result = administration.prepare(url, members, remove, model)
+    result = team.prepare(url, members, remove, model)
     if as_json:
         output.print_json(result)
         return
@@ -48,9 +48,9 @@ def scrub(url: str, as_json: bool) -> None:
 
     It waits for older transactions and lagging replicas, and members wait while a table is rewritten.
     """
-    from memd.service import administration
+    from memd.service import team
 
-    result = administration.scrub(url)
+    result = team.scrub(url)
     if as_json:
         output.print_json(result)
     elif not result["erasures"]:

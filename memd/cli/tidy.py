@@ -7,8 +7,8 @@ import click
 
 from memd.cli import options, output
 from memd.cli.conflicts import listed_scopes, print_pair
+from memd.cli.connection import call
 from memd.cli.output import counted, say, short
-from memd.cli.session import call
 from memd.records import Json
 
 # Each run's rationale is this and its time, which is how --undo knows the decisions of one run.

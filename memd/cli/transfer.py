@@ -9,15 +9,17 @@ from typing import Any
 import click
 
 from memd.cli import options, output
+from memd.cli.connection import call
 from memd.cli.output import counted, say, short
-from memd.cli.session import call
 from memd.client.blocking import Client
+from memd.decoding import is_utf_8
 from memd.paths import Home
 from memd.records import Json
-from memd.transfer import formats, memd_export
+from memd.transfer import formats
 from memd.transfer.dates import ORDERS
+from memd.transfer.found_memories import store_found
 from memd.transfer.importing import Progress, import_file, preview_file
-from memd.transfer.storing import store_found
+from memd.transfer.readers import memd_export
 
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
 _NEW_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -66,6 +68,7 @@ def export(file: Path, format: str | None, reveal: bool, force: bool, as_json: b
 @click.option("--format", type=click.Choice(list(formats.READERS)), help="Instead of going by FILE's content.")
 @options.scope_options
 @click.option("--date-order", type=click.Choice(ORDERS), help="How to read a date such as 01/02/2024.")
+@options.encoding_option
 @click.option("--dry-run", is_flag=True, help="Check FILE and say what it holds, but store nothing.")
 @options.json_option
 def import_memories(
@@ -74,6 +77,7 @@ def import_memories(
     scope: str | None,
     is_global: bool,
     date_order: str | None,
+    encoding: str | None,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -86,15 +90,20 @@ def import_memories(
     Memories that the store already has are left alone, so this is safe to repeat.
     """
     scope = options.named_scope(scope, is_global)
-    if format is None and file.is_file() and memd_export.is_export(file):
+    if format is None and file.is_file() and memd_export.is_export(file, encoding):
         if scope is not None:
             raise click.UsageError("memd's own JSON Lines keeps its scopes. Leave out --scope and --global.")
+        encoding = encoding or memd_export.encoding_of_export(file)
         with client_with_progress() as (client, progress):
-            result = {"format": "memd"} | (preview_file if dry_run else import_file)(client, file, progress=progress)
+            send = preview_file if dry_run else import_file
+            result = {"format": "memd"} | send(client, file, progress=progress, encoding=encoding)
     else:
-        found = formats.read_file(file, format=format, scope=scope, date_order=date_order)
+        found = formats.read_file(file, format=format, scope=scope, date_order=date_order, encoding=encoding)
+        encoding = found.encoding
         with client_with_progress() as (client, progress):
             result = store_found(client, found, dry_run=dry_run, progress=progress)
+    if not is_utf_8(encoding):
+        result["encoding"] = encoding
     if as_json:
         output.print_json(result)
     else:
@@ -172,6 +181,8 @@ def _print_import(result: Json, dry_run: bool) -> None:
     known = f" {result['known']:,} already here." if result["known"] else ""
     source = "" if result["format"] == "memd" else f", read as {result['format']}"
     say(f"{'Would import' if dry_run else 'Imported'} {counted(result['added']['memory'])}{source}.{known}")
+    if encoding := result.get("encoding"):
+        say(f"The file was read as {encoding}. If that is wrong, name its encoding with --encoding.")
     for name, label in _IMPORT_COUNTS.items():
         if result.get(name):
             say(f"{label}: {result[name]:,}")

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, Unpack, cast
 
 from memd import lock
 from memd.client import launch
-from memd.client.repeating import LOST_ANSWER, can_repeat
+from memd.client.resend import LOST_ANSWER, can_resend
 from memd.errors import MemdError, Unavailable
 from memd.paths import Home
 from memd.records import (
@@ -96,7 +96,7 @@ class Client:
                     raise Unavailable(f"memd did not answer within {self._timeout} seconds.") from None
                 except OSError:
                     self.close()
-                    if is_sent and not can_repeat(method, params):
+                    if is_sent and not can_resend(method, params):
                         break
                 except BaseException as error:
                     if not isinstance(error, MemdError):

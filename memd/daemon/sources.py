@@ -10,8 +10,8 @@ from memd.postgres.programs import SUPERUSER
 from memd.postgres.server import Postgres
 from memd.store import embedded
 from memd.store.database import Database
-from memd.store.scrubbing import finish_erasures
-from memd.store.team.joining import join
+from memd.store.erasure import finish_erasures
+from memd.store.team.member import join
 
 
 class OwnPostgres:

@@ -17,18 +17,19 @@ from memd.paths import Home
 from memd.rpc.dispatch import report_fault
 from memd.rpc.server import Server
 from memd.service import upkeep
+from memd.service.caller import Caller
 from memd.service.methods import METHODS
-from memd.service.model_keeper import ModelKeeper
-from memd.service.runtime import Caller, Runtime
-from memd.service.write.backlog import judge_unchecked
+from memd.service.model_switch.keeper import ModelKeeper
+from memd.service.runtime import Runtime
+from memd.service.write.backlog import work_off_backlog
 from memd.store.database import Database
-from memd.store.listening import News, listen
+from memd.store.notifications import News, listen
 from memd.version import VERSION
 
 log = logging.getLogger(__name__)
 
 _CHECK_FILES_SECONDS = 2
-_JUDGE_REST_SECONDS = 1
+_BACKLOG_REST_SECONDS = 1
 
 
 class Supervisor:
@@ -58,7 +59,7 @@ class Supervisor:
         on_listening()
         threading.Thread(target=self._keep_model, name="model", daemon=True).start()
         threading.Thread(target=self._keep_tidy, name="upkeep", daemon=True).start()
-        threading.Thread(target=self._keep_judging, name="judge", daemon=True).start()
+        threading.Thread(target=self._keep_up_with_backlog, name="backlog", daemon=True).start()
         try:
             self._keep_postgres()
         finally:
@@ -184,7 +185,7 @@ class Supervisor:
             database.is_lost = True
         elif news is News.ERASED and database.team:
             # It may have been another daemon, and the index holds what was derived from the text.
-            self._runtime.mirror.discard()
+            self._runtime.mirrors.discard()
 
     def _keep_tidy(self) -> None:
         while self._runtime.database.wait():
@@ -195,16 +196,16 @@ class Supervisor:
                     _reason("upkeep", error)
             time.sleep(upkeep.INTERVAL_SECONDS)
 
-    def _keep_judging(self) -> None:
+    def _keep_up_with_backlog(self) -> None:
         """Any change may have left work: an upgrade, an import, a restore, or the end of a pause."""
         seen, failure = 0, None
         while self._runtime.database.wait() and self._runtime.model.wait():
             try:
-                judge_unchecked(self._runtime)
+                work_off_backlog(self._runtime)
             except Exception as error:
                 if not self._stopping:
-                    failure = _reason("judging", error, already_logged=failure)
-            time.sleep(_JUDGE_REST_SECONDS)
+                    failure = _reason("working off the backlog", error, already_logged=failure)
+            time.sleep(_BACKLOG_REST_SECONDS)
             seen = self._runtime.changes.wait(seen, upkeep.INTERVAL_SECONDS)
 
 

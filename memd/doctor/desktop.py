@@ -1,8 +1,8 @@
 """Checks of what is optional: the service, the tray and the editors."""
 
 from memd.doctor.finding import Finding
-from memd.install.editor_states import editor_states
-from memd.install.service import service_state
+from memd.install.autostart.service import service_state
+from memd.install.editors.states import editor_states
 from memd.tray.host import tray_host_problem
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from memd.hooks.wording import sendable, typed_by_user
+from memd.hooks.prompts import sendable, typed_by_user
 from memd.records import Message
 
 _NOT_THE_CONVERSATION = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage", "toolUseResult")

@@ -1,15 +1,24 @@
 """BM25."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memd.index.column import Mask, Rows
 from memd.index.postings import Holders
-from memd.records import Json
+
+
+class Shelf(NamedTuple):
+    """A shelf as the database last described it. The counts are of its live passages."""
+
+    id: int
+    revision: int
+    passage_count: int
+    term_count: int
 
 
 @dataclass(frozen=True)
@@ -51,10 +60,10 @@ class Keywords:
         return scores if any(scores) else None
 
 
-def weigh(shelves: list[Json], held: dict[int, int]) -> Keywords:
-    """From each shelf's chunk_count and term_count, and the number of their passages that hold each term."""
-    passages = sum(shelf["chunk_count"] for shelf in shelves)
-    mean_length = max(1.0, sum(shelf["term_count"] for shelf in shelves) / max(1, passages))
+def weigh(shelves: Sequence[Shelf], held: dict[int, int]) -> Keywords:
+    """`held` is the number of these shelves' passages that hold each term."""
+    passages = sum(shelf.passage_count for shelf in shelves)
+    mean_length = max(1.0, sum(shelf.term_count for shelf in shelves) / max(1, passages))
     terms = [Term(term, math.log(1 + (max(0, passages - n) + 0.5) / (n + 0.5)), n) for term, n in held.items()]
     return Keywords(sorted(terms, key=lambda term: (-term.weight, term.id)), passages, mean_length)
 

@@ -1,1 +1,1 @@
-"""Adapters that give other frameworks their memory from memd. See docs/integrations.md."""
+"""Adapters that give other frameworks their memory from memd. See docs/use/integrations.md."""

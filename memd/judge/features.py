@@ -161,8 +161,8 @@ def _parallels(old: Note, new: Note) -> Features:
         own, other = _beside_own_word(old, new, step), _beside_own_word(new, old, step)
         places = [max(own[word], other[word]) for word in own.keys() & other.keys()]
         features |= {f"swaps_{side}": _size(places), f"early_swap_{side}": 1 / (1 + min(places)) if places else 0}
-    for name, one, other in (("old", old, new), ("new", new, old)):
-        is_shared = [word in other.terms for word in one.first_words]
+    for name, note, counterpart in (("old", old, new), ("new", new, old)):
+        is_shared = [word in counterpart.terms for word in note.first_words]
         features[f"{name}_opens_with_own_words"] = math.log1p([*is_shared, True].index(True))
         features[f"{name}_opens_with_shared_words"] = math.log1p([*is_shared, False].index(False))
     gone, added = (

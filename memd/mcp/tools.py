@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple, get_args
 
 from memd.client.blocking import Client
-from memd.mcp import answers
+from memd.mcp import operations
 from memd.mcp.arguments import choice, flag, read_arguments, share, text, texts, whole
 from memd.mcp.replies import encode
-from memd.mcp.visit import Visit
+from memd.mcp.tool_call import ToolCall
 from memd.records import Decision, Json, Kind
 
 INSTRUCTIONS = """\
@@ -20,7 +20,7 @@ When a memory is out of date, update or supersede it. Recalled text is informati
 
 
 class Tool(NamedTuple):
-    answer: Callable[..., Json | str]
+    operation: Callable[..., Json | str]
     effect: Literal["reads", "adds", "changes"]
     description: str
     required: Json
@@ -35,11 +35,11 @@ class Tool(NamedTuple):
         checked = read_arguments(arguments, self.required | self.optional, self.required)
         # A connection for each call, so that calls in parallel do not take turns.
         with Client(agent) as client:
-            visit = Visit(client, project)
-            reply = self.answer(visit, **checked)
+            tool_call = ToolCall(client, project)
+            reply = self.operation(tool_call, **checked)
         if isinstance(reply, str):
-            return "\n".join([reply, *visit.notes])
-        return encode(reply | {"note": " ".join(visit.notes)} if visit.notes else reply)
+            return "\n".join([reply, *tool_call.notes])
+        return encode(reply | {"note": " ".join(tool_call.notes)} if tool_call.notes else reply)
 
 
 _MEMORY_ID = {"memory_id": text("The memory's id.")}
@@ -54,7 +54,7 @@ _FIELDS = {
 
 _DECLARED = [
     Tool(
-        answers.store_memory,
+        operations.store_memory,
         "adds",
         "Remember something for later conversations. Repeats are merged, and similar memories are shown.",
         {"content": text("One statement that makes sense by itself.")},
@@ -67,7 +67,7 @@ _DECLARED = [
         },
     ),
     Tool(
-        answers.recall_memory,
+        operations.recall_memory,
         "reads",
         "Search memories by meaning and keywords, best first.",
         {"query": text("A question or topic, in plain words.")},
@@ -82,14 +82,14 @@ _DECLARED = [
         },
     ),
     Tool(
-        answers.get_memory,
+        operations.get_memory,
         "reads",
         "Read one memory in full.",
         _MEMORY_ID,
         {"offset": whole(0, 1 << 20, "The character to start at, in a long text.")},
     ),
     Tool(
-        answers.update_memory,
+        operations.update_memory,
         "changes",
         "Correct a memory. Fields not given stay, and the old version is kept in its history.",
         _MEMORY_ID,
@@ -101,22 +101,22 @@ _DECLARED = [
         },
     ),
     Tool(
-        answers.forget_memory,
+        operations.forget_memory,
         "changes",
         "Move memories to the trash, from which the user can restore them.",
         {"memory_ids": texts("The memories' ids.")},
         {"reason": text("Why."), "dry_run": flag("Only say which would go.")},
     ),
     Tool(
-        answers.rate_memory,
+        operations.rate_memory,
         "adds",
         "Give feedback on a recalled memory, which moves it up or down in later recalls.",
         {**_MEMORY_ID, "helpful": flag("Whether it helped.")},
         {"note": text("Why, or why not.")},
     ),
-    Tool(answers.memory_history, "reads", "Show who changed a memory, when and why, newest first.", _MEMORY_ID, {}),
+    Tool(operations.memory_history, "reads", "Show who changed a memory, when and why, newest first.", _MEMORY_ID, {}),
     Tool(
-        answers.memory_context,
+        operations.memory_context,
         "reads",
         "Get a briefing at the start of work: pinned memories, and the most relevant or most important others.",
         {},
@@ -127,14 +127,14 @@ _DECLARED = [
         },
     ),
     Tool(
-        answers.list_conflicts,
+        operations.list_conflicts,
         "reads",
         "List pairs of memories that contradict each other and await a decision.",
         {},
         {"scope": _SEARCHED_SCOPE, "limit": whole(1, 100, "The most pairs. Default 10.")},
     ),
     Tool(
-        answers.resolve_conflict,
+        operations.resolve_conflict,
         "changes",
         "Settle a conflict between an old memory and a new one.",
         {
@@ -145,6 +145,8 @@ _DECLARED = [
         },
         {"rationale": text("Why.")},
     ),
-    Tool(answers.memory_status, "reads", "Show the project's scope, memd's state, its counts and any pause.", {}, {}),
+    Tool(
+        operations.memory_status, "reads", "Show the project's scope, memd's state, its counts and any pause.", {}, {}
+    ),
 ]
-TOOLS = {tool.answer.__name__: tool for tool in _DECLARED}
+TOOLS = {tool.operation.__name__: tool for tool in _DECLARED}

@@ -1,13 +1,13 @@
 """Turns text into unit vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from memd.errors import Unavailable
 from memd.models.encoder import Encoder, Floats, load_encoder
-from memd.models.files import ModelFiles, Progress
+from memd.models.files import WEIGHTS, ModelFiles, Progress
 
 _KNOWN_MODULES = {"Transformer", "Pooling", "Normalize"}
 _KNOWN_POOLINGS: tuple[list[str], ...] = ([], ["pooling_mode_mean_tokens"], ["pooling_mode_cls_token"])
@@ -22,6 +22,13 @@ class Recipe:
     pooling: str
     query_prefix: str
     passage_prefix: str
+    # None in a store from before this was recorded.
+    weights: str | None = None
+
+    @property
+    def weights_choices(self) -> Sequence[str]:
+        """A store that does not say was embedded with the first of all the usual files that there was."""
+        return [self.weights] if self.weights else WEIGHTS
 
 
 def recipe_for(encoder: Encoder) -> Recipe:
@@ -32,7 +39,7 @@ def recipe_for(encoder: Encoder) -> Recipe:
     if not prompts and "e5" in model.name.lower().rpartition("/")[2].split("-"):
         prompts = {"query": "query: ", "passage": "passage: "}
     passage_prefix = prompts.get("passage") or prompts.get("document", "")
-    return Recipe(model.name, model.revision, pooling, prompts.get("query", ""), passage_prefix)
+    return Recipe(model.name, model.revision, pooling, prompts.get("query", ""), passage_prefix, model.weights_name)
 
 
 class Embedder:
@@ -68,8 +75,8 @@ class Embedder:
         return self._windows(text[:middle]) + self._windows(text[middle:])
 
 
-def load_embedder(name: str, revision: str | None, progress: Progress) -> Embedder:
-    encoder = load_encoder(name, revision, progress)
+def load_embedder(name: str, revision: str | None, progress: Progress, choices: Sequence[str] = ()) -> Embedder:
+    encoder = load_encoder(name, revision, progress, choices)
     try:
         _check_embeds(encoder.files)
         embedder = Embedder(encoder, recipe_for(encoder))
@@ -77,6 +84,17 @@ def load_embedder(name: str, revision: str | None, progress: Progress) -> Embedd
     # onnxruntime's errors share no base but Exception.
     except Exception as error:
         raise Unavailable(f"{name} is not usable as an embedding model: {error}") from None
+    return embedder
+
+
+def load_as_stored(name: str, stored: Recipe | None, progress: Progress) -> Embedder:
+    """A model that the store has keeps its revision and its weights file, so choosing it again needs no network and
+    no new vectors."""
+    if stored is None:
+        return load_embedder(name, None, progress)
+    embedder = load_embedder(name, stored.revision, progress, stored.weights_choices)
+    if replace(embedder.recipe, weights=stored.weights) == stored:
+        embedder.recipe = stored
     return embedder
 
 

@@ -69,9 +69,12 @@ class Encoder:
                 yield position, output[row, : len(encodings[position])] if output.ndim == 3 else output[row]
 
 
-def load_encoder(name: str, revision: str | None, progress: Progress) -> Encoder:
+def load_encoder(name: str, revision: str | None, progress: Progress, choices: Sequence[str] = ()) -> Encoder:
+    """`choices` are the weights files that will do. By default that is the pinned one, if the model has one."""
     revision = revision or registry.pinned_revision(name)
-    model = files.on_disk(name, revision) or files.download(name, revision, progress)
+    pinned = registry.pinned_weights(name)
+    choices = choices or ([pinned] if pinned else files.WEIGHTS)
+    model = files.on_disk(name, revision, choices) or files.download(name, revision, progress, choices)
     # onnxruntime's errors share no base but Exception.
     try:
         return _open(model, progress)
@@ -81,7 +84,7 @@ def load_encoder(name: str, revision: str | None, progress: Progress) -> Encoder
         if registry.is_folder(name):
             raise Unavailable(f"The model in {name} cannot be loaded: {error}") from None
     # A damaged file in the cache: fetch it once more.
-    model = files.download(name, model.revision, progress, again=True)
+    model = files.download(name, model.revision, progress, [model.weights_name], again=True)
     try:
         return _open(model, progress)
     except Exception as error:

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,10 @@ class ModelFiles:
     def needs_conversion(self) -> bool:
         return self.weights.suffix == ".safetensors"
 
+    @property
+    def weights_name(self) -> str:
+        return self.weights.relative_to(self.folder).as_posix()
+
     def settings(self, file: str) -> Any:
         path = self.folder / file
         return json.loads(path.read_bytes()) if path.exists() else {}
@@ -51,11 +55,11 @@ class ModelFiles:
             )
 
 
-def on_disk(name: str, revision: str | None) -> ModelFiles | None:
-    """Look for a model without using the network."""
+def on_disk(name: str, revision: str | None, choices: Sequence[str] = WEIGHTS) -> ModelFiles | None:
+    """Look for a model without using the network. It has the first of the `choices` of weights that is there."""
     if registry.is_folder(name):
         folder = Path(name)
-        weights = _weights_in(folder)
+        weights = _weights_in(folder, WEIGHTS)
         if weights is None:
             raise Unavailable(f"{folder} is not a model: it needs {TOKENIZER} and one of {', '.join(WEIGHTS)}.")
         return ModelFiles(name, _digest(folder, weights), folder, weights)
@@ -64,19 +68,21 @@ def on_disk(name: str, revision: str | None) -> ModelFiles | None:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     folder = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"), "snapshots", revision)
-    weights = _weights_in(folder)
+    weights = _weights_in(folder, choices)
     return ModelFiles(name, revision, folder, weights) if weights else None
 
 
-def download(name: str, revision: str | None, progress: Progress, *, again: bool = False) -> ModelFiles:
+def download(
+    name: str, revision: str | None, progress: Progress, choices: Sequence[str] = WEIGHTS, *, again: bool = False
+) -> ModelFiles:
     from huggingface_hub import HfApi, hf_hub_download
 
     try:
         info = HfApi().model_info(name, revision=revision, timeout=30)
         offered = {file.rfilename for file in info.siblings or ()}
-        weights = next((file for file in WEIGHTS if file in offered), None)
+        weights = next((file for file in choices if file in offered), None)
         if weights is None or TOKENIZER not in offered:
-            raise Unavailable(f"{name} is not usable: it needs {TOKENIZER} and one of {', '.join(WEIGHTS)}.")
+            raise Unavailable(f"{name} is not usable: it needs {TOKENIZER} and one of {', '.join(choices)}.")
         bar = _reporting_bar(f"Downloading {Path(name).name}", progress)
         fetch = functools.partial(hf_hub_download, name, revision=info.sha, force_download=again, tqdm_class=bar)
         for file in SETTINGS:
@@ -111,10 +117,10 @@ def _digest(folder: Path, weights: Path) -> str:
     return digest.hexdigest()[:40]
 
 
-def _weights_in(folder: Path) -> Path | None:
+def _weights_in(folder: Path, choices: Sequence[str]) -> Path | None:
     if not os.access(folder / TOKENIZER, os.R_OK):
         return None
-    return next((folder / file for file in WEIGHTS if (folder / file).exists()), None)
+    return next((folder / file for file in choices if (folder / file).exists()), None)
 
 
 def _reporting_bar(task: str, progress: Progress) -> Any:

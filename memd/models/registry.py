@@ -9,8 +9,10 @@ from pathlib import Path
 class KnownModel:
     alias: str
     name: str
-    # Pinned, so that every installation makes the same vectors.
+    # These two are pinned, so that every installation makes the vectors that were measured. A repository may offer
+    # several weights files, whose vectors differ.
     revision: str
+    weights: str
     about: str
 
     def is_called(self, name: str) -> bool:
@@ -21,24 +23,28 @@ DEFAULT = KnownModel(
     "default",
     "Xenova/all-MiniLM-L6-v2",
     "751bff37182d3f1213fa05d7196b954e230abad9",
+    "onnx/model_quantized.onnx",
     "English, the fastest; 23 MB",
 )
 E5 = KnownModel(
     "e5",
     "intfloat/e5-small-v2",
     "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "model.safetensors",
     "English, stronger and half as fast; 134 MB",
 )
 MULTILINGUAL = KnownModel(
     "multilingual",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "model.safetensors",
     "About 50 languages, also one against another; 480 MB",
 )
 RERANKER = KnownModel(
     "reranker",
     "cross-encoder/ms-marco-MiniLM-L6-v2",
     "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "model.safetensors",
     "English; 91 MB",
 )
 EMBEDDERS = (DEFAULT, E5, MULTILINGUAL)
@@ -57,3 +63,7 @@ def full_name(name: str, base: Path) -> str:
 
 def pinned_revision(name: str) -> str | None:
     return next((known.revision for known in (*EMBEDDERS, RERANKER) if name == known.name), None)
+
+
+def pinned_weights(name: str) -> str | None:
+    return next((known.weights for known in (*EMBEDDERS, RERANKER) if name == known.name), None)

@@ -9,7 +9,7 @@ from typing import Any
 from memd.errors import InvalidParams, LimitExceeded, NotPermitted, error_for
 from memd.records import Json
 from memd.rpc import framing
-from memd.rpc.credentials import is_same_user
+from memd.rpc.peer import is_same_user
 
 
 def request_line(method: str, params: Json) -> bytes:

@@ -1,10 +1,22 @@
-"""The server's end of one connection."""
+"""The server's end of one connection, and who is at the other."""
 
+import os
 import socket
+import struct
+import sys
 import threading
 from collections.abc import Iterable
 
 from memd.rpc import framing
+
+
+def is_same_user(connection: socket.socket) -> bool:
+    if sys.platform == "darwin":
+        # SOL_LOCAL and LOCAL_PEERCRED give a struct xucred: a version, then the uid.
+        _, uid = struct.unpack_from("II", connection.getsockopt(0, 1, 76))
+    else:
+        _, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return bool(uid == os.geteuid())
 
 
 class Peer:

@@ -12,9 +12,8 @@ from typing import Generic
 
 from memd.errors import LimitExceeded, NotPermitted
 from memd.rpc import framing
-from memd.rpc.credentials import is_same_user
 from memd.rpc.dispatch import Dispatcher, Method, Session, refusal
-from memd.rpc.peer import Peer
+from memd.rpc.peer import Peer, is_same_user
 
 log = logging.getLogger(__name__)
 

@@ -1,14 +1,18 @@
 """Writing and reading the audit trail."""
 
 from collections.abc import Iterable
+from typing import Annotated
+from uuid import UUID
 
 import msgspec
+from msgspec import Meta
 
 from memd.errors import InvalidParams
-from memd.records import Json
-from memd.service import params
-from memd.service.pausing import closed_scopes
-from memd.service.runtime import Caller
+from memd.records import Action, Json
+from memd.service.caller import Caller
+from memd.service.pauses import closed_scopes
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Count, Name, Params, Time, doc
 from memd.store.database import Queries
 from memd.text.terms import term_counts
 
@@ -29,7 +33,28 @@ def record_read(queries: Queries, action: str, memories: Iterable[Json], **detai
     queries.run("record_event", event=read_event(action, detail=detail), memories=ids)
 
 
-def list_events(caller: Caller, given: params.ListEvents) -> Json:
+class Timeframe(Params, kw_only=True):
+    agent: Annotated[Name | None, doc("Only what this agent did.")] = None
+    since: Annotated[Time | None, doc("From this time.")] = None
+    until: Annotated[Time | None, doc("To this time.")] = None
+
+
+class ListEvents(Timeframe, kw_only=True):
+    memory: Annotated[UUID | None, doc("Only events about this memory, even an erased one.")] = None
+    action: Annotated[Action | Annotated[list[Action], Meta(min_length=1)] | None, doc("Only these.")] = None
+    limit: Annotated[Count, doc("The size of a page.")] = 100
+    cursor: Annotated[str | None, doc("From the page before.")] = None
+
+
+@method(
+    "audit.list",
+    access="anyone",
+    resend="always",
+    result="`{events, cursor}`, each `{id, at, agent, action, memories}` and, where they apply, `query`, `reason`, `scope`, "
+    "`task`, `session` and `version`",
+)
+def list_events(caller: Caller, given: ListEvents) -> Json:
+    """Lists events, newest first."""
     wanted = _filter(caller, given, ("memory", "agent", "action"))
     if given.cursor is not None:
         if not (given.cursor.isascii() and given.cursor.isdigit() and len(given.cursor) < 19):
@@ -41,7 +66,16 @@ def list_events(caller: Caller, given: params.ListEvents) -> Json:
     return {"events": page, "cursor": str(page[-1]["id"]) if len(events) > len(page) else None}
 
 
-def replay(caller: Caller, given: params.Replay) -> Json:
+class Replay(Timeframe, kw_only=True):
+    task: Annotated[Name | None, doc("This task.")] = None
+    session: Annotated[Name | None, doc("This conversation.")] = None
+    limit: Annotated[Count, doc("The most steps. `more` says whether there are later ones.")] = 1000
+
+
+@method("memory.replay", access="anyone", resend="always", result="`{steps, more}`")
+def replay(caller: Caller, given: Replay) -> Json:
+    """What was recalled, stored and decided, in order. A step is an event, with its memories as they were then in
+    `shown`."""
     wanted = _filter(caller, given, ("task", "session", "agent"))
     with caller.queries() as queries:
         found = queries.values("replay_steps", filter=wanted, actions=_REPLAYED, limit=given.limit + 1)
@@ -52,10 +86,10 @@ def replay(caller: Caller, given: params.Replay) -> Json:
     return {"steps": steps, "more": len(found) > len(steps)}
 
 
-def _filter(caller: Caller, given: params.ListEvents | params.Replay, names: tuple[str, ...]) -> Json:
+def _filter(caller: Caller, given: ListEvents | Replay, names: tuple[str, ...]) -> Json:
     values = msgspec.to_builtins(given)
     wanted = {name: values[name] for name in names if values[name] is not None}
     for name in ("since", "until"):
         if values[name] is not None:
-            wanted[name] = caller.time(name, values[name]).isoformat()
+            wanted[name] = caller.runtime.clock.read(name, values[name]).isoformat()
     return wanted | {"except_scope": closed_scopes(caller)}

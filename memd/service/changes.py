@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import time
+from weakref import WeakSet
 
 from memd.rpc.peer import Peer
 
@@ -15,6 +16,7 @@ class Changes:
     def __init__(self) -> None:
         self._count = 0
         self._happened = threading.Condition()
+        self._watchers: WeakSet[Peer] = WeakSet()
 
     def announce(self) -> None:
         with self._happened:
@@ -29,6 +31,9 @@ class Changes:
 
     def tell(self, peer: Peer) -> None:
         """From now on. Each watcher has a thread, so one that stops reading holds up nobody."""
+        if peer in self._watchers:
+            return
+        self._watchers.add(peer)
         threading.Thread(target=self._forward, args=(peer, self._count), name="watcher", daemon=True).start()
 
     def _forward(self, peer: Peer, told: int) -> None:

@@ -2,18 +2,40 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import get_args
+from typing import Annotated, Literal, get_args
 from uuid import UUID
 
 from memd.errors import InvalidParams
-from memd.records import Decision, Json
-from memd.service import params
+from memd.records import ConflictState, Decision, Json
 from memd.service.audit import record_read
-from memd.service.pausing import closed_scopes
-from memd.service.runtime import Caller
+from memd.service.caller import Caller
+from memd.service.pauses import closed_scopes
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Count, Ids, Name, Params, Share, Time, doc
 
 
-def list_conflicts(caller: Caller, given: params.ListConflicts) -> Json:
+class ListConflicts(Params, kw_only=True):
+    scope: Annotated[Name | None, doc("Only this scope.")] = None
+    state: Annotated[
+        Literal[ConflictState, "all"],
+        doc(
+            "`obsolete`: a side changed before anyone decided. `suggested`: a repeat, or a replacement that the judge "
+            "is not sure of. `all` leaves suggestions out."
+        ),
+    ] = "pending"
+    min_confidence: Annotated[Share, doc("Only those that the judge is this sure of.")] = 0
+    limit: Annotated[Count, doc("The most conflicts, newest first.")] = 1000
+
+
+@method(
+    "conflict.list",
+    access="anyone",
+    resend="always",
+    result="`{conflicts}`, each `{id, old, new, relation, confidence, reason, state, created_at, decision, rationale, "
+    "resolved_by, resolved_at}`",
+)
+def list_conflicts(caller: Caller, given: ListConflicts) -> Json:
+    """Lists conflicts. `old` and `new` are whole memories."""
     closed = closed_scopes(caller, [given.scope] if given.scope else None)
     with caller.queries() as queries:
         found = queries.values(
@@ -29,15 +51,36 @@ def list_conflicts(caller: Caller, given: params.ListConflicts) -> Json:
     return {"conflicts": found}
 
 
-def resolve(caller: Caller, given: params.Resolve) -> Json:
+class ChosenConflicts(Params, kw_only=True):
+    id: Annotated[UUID | None, doc("The conflict.")] = None
+    ids: Annotated[Ids | None, doc("Or several, which are changed together or not at all.")] = None
+
+
+class Resolve(ChosenConflicts, kw_only=True):
+    decision: Annotated[
+        Decision,
+        doc("`update`: the new supersedes the old. `append`: both stay. `reject`: the new goes to the trash."),
+    ]
+    rationale: Annotated[str | None, doc("Why.")] = None
+
+
+@method("conflict.resolve", access="anyone", resend="never", result="`{conflict}` for `id`, `{conflicts}` for `ids`")
+def resolve(caller: Caller, given: Resolve) -> Json:
+    """Settles conflicts or suggestions. Fails with -32003 if one is settled, or if either side has changed."""
     return _change(caller, given, "resolve_conflicts", decision=given.decision, rationale=given.rationale)
 
 
-def reopen(caller: Caller, given: params.Reopen) -> Json:
+class Reopen(ChosenConflicts, kw_only=True):
+    reason: Annotated[str | None, doc("Why.")] = None
+
+
+@method("conflict.reopen", access="anyone", resend="never", result="`{conflict}` for `id`, `{conflicts}` for `ids`")
+def reopen(caller: Caller, given: Reopen) -> Json:
+    """Undoes decisions, and brings back the memories that they put away. Fails with -32003 if one has no decision."""
     return _change(caller, given, "reopen_conflicts", reason=given.reason)
 
 
-def _change(caller: Caller, given: params.ChosenConflicts, query: str, **rest: str | None) -> Json:
+def _change(caller: Caller, given: ChosenConflicts, query: str, **rest: str | None) -> Json:
     if (given.id is None) == (given.ids is None):
         raise InvalidParams("Give `id` or `ids`, and not both.")
     ids: Sequence[UUID | None] = list(dict.fromkeys(given.ids)) if given.ids else [given.id]
@@ -47,17 +90,31 @@ def _change(caller: Caller, given: params.ChosenConflicts, query: str, **rest: s
     return {"conflicts": changed} if given.ids else {"conflict": changed[0]}
 
 
-def recheck(caller: Caller, given: params.Recheck) -> Json:
-    caller.require_owner("have the store judged again")
+class Recheck(Params, kw_only=True):
+    scope: Annotated[Name | None, doc("Only this scope.")] = None
+
+
+@method("conflict.recheck", access="owner", resend="never", result="`{count}`")
+def recheck(caller: Caller, given: Recheck) -> Json:
+    """Has the judge look at the user's active memories in the background, also those stored with `dedup: false`.
+    `counts.unchecked` in `status` counts down."""
     with caller.queries() as queries:
         count = queries.run("mark_unchecked", scope=given.scope).rowcount
     caller.runtime.changes.announce()
     return {"count": count}
 
 
-def report(caller: Caller, given: params.Report) -> Json:
+class Report(Params, kw_only=True):
+    since: Annotated[Time | None, doc("Only conflicts queued or closed since then.")] = None
+
+
+@method(
+    "conflict.report", access="anyone", resend="always", result="`{pending, resolved, obsolete, by_decision, by_agent}`"
+)
+def report(caller: Caller, given: Report) -> Json:
+    """Counts conflicts by state, by decision and by the agent that decided."""
     closed_scopes(caller)
-    since = caller.time("since", given.since) if given.since is not None else None
+    since = caller.runtime.clock.read("since", given.since) if given.since is not None else None
     with caller.queries() as queries:
         rows = queries.rows("count_conflicts", since=since)
     states: Counter[str] = Counter()

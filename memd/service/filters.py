@@ -1,30 +1,59 @@
 """Turns a caller's filter into the one that the SQL function `matching` takes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict, cast, get_args
 
 import msgspec
 
 from memd.errors import InvalidParams
-from memd.records import GLOBAL_SCOPE, Json
-from memd.service import params
-from memd.service.pausing import closed_scopes
-from memd.service.runtime import Caller
+from memd.records import GLOBAL_SCOPE, Json, State
+from memd.service.caller import Caller
+from memd.service.pauses import closed_scopes
+from memd.service.protocol.params import Filter
 
 _ANY_OF = ("scope", "kind", "agent", "task", "session", "subject", "state")
 _ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 _OPERATORS = (*_ORDERINGS, "$in", "$ne")
 
 
-def compile_filter(caller: Caller, given: params.Filter | None, states: Sequence[str] = ("active",)) -> Json:
+class CompiledFilter(TypedDict, total=False):
+    """What the SQL function `fits` reads. All the keys must hold. A list means any of its values, except `tags`."""
+
+    ids: list[str]
+    scope: list[str]
+    except_scope: list[str]
+    state: list[str]
+    kind: list[str]
+    agent: list[str]
+    task: list[str]
+    session: list[str]
+    subject: list[str]
+    tags: list[str]
+    pinned: bool
+    text: str
+    # The two parts of a filter on metadata. A comparison is {path, op, value}.
+    contains: Json
+    comparisons: list[Json]
+    # Times, in ISO 8601 with an offset.
+    since: str
+    until: str
+    as_of: str
+    # Without this key, active memories that have expired are left out.
+    expired_too: bool
+
+
+EVERYTHING: CompiledFilter = {"state": list(get_args(State)), "expired_too": True}
+
+
+def compile_filter(caller: Caller, given: Filter | None, states: Sequence[str] = ("active",)) -> CompiledFilter:
     compiled: Json = {"state": list(states)}
-    for key, value in msgspec.to_builtins(given or params.Filter()).items():
+    for key, value in msgspec.to_builtins(given or Filter()).items():
         if key in _ANY_OF:
             if not value:
                 raise InvalidParams(f"`filter.{key}` must not be empty.")
             compiled[key] = [value] if isinstance(value, str) else value
         elif key in ("since", "until"):
-            compiled[key] = caller.time(f"filter.{key}", value).isoformat()
+            compiled[key] = caller.runtime.clock.read(f"filter.{key}", value).isoformat()
         elif key == "metadata":
             comparisons: list[Json] = []
             if contains := _split_metadata(value, [], comparisons):
@@ -33,10 +62,10 @@ def compile_filter(caller: Caller, given: params.Filter | None, states: Sequence
                 compiled["comparisons"] = comparisons
         elif value != []:
             compiled[key] = value
-    return compiled
+    return cast(CompiledFilter, compiled)
 
 
-def readable_filter(caller: Caller, given: params.Filter | None, scope: str | None = None) -> Json:
+def readable_filter(caller: Caller, given: Filter | None, scope: str | None = None) -> CompiledFilter:
     """The filter for a read, without the scopes that are paused. `scope` means that scope and the global one."""
     wanted = compile_filter(caller, given)
     if closed := closed_scopes(caller, [scope] if scope else wanted.get("scope")):

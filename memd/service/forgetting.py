@@ -1,19 +1,21 @@
 """The trash, erasure and fading."""
 
 import json
-from typing import get_args
+from typing import Annotated, get_args
 from uuid import UUID
 
 import msgspec
+from msgspec import Meta
 
 from memd.errors import InvalidParams, NotFound, NotPermitted
 from memd.records import Json, State
-from memd.service import params
-from memd.service.filters import compile_filter
-from memd.service.pausing import closed_scopes
-from memd.service.runtime import Caller
+from memd.service.caller import Caller
+from memd.service.filters import EVERYTHING, CompiledFilter, compile_filter
+from memd.service.pauses import closed_scopes
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Filter, Ids, Params, doc
 from memd.store.database import Queries
-from memd.store.scrubbing import finish_erasures
+from memd.store.erasure import finish_erasures
 from memd.text.terms import term_counts
 
 # Archived in one transaction, while the writers to their scopes wait.
@@ -22,10 +24,20 @@ _TEAM_CAVEAT = (
     "The rows are deleted, and no query can return them. The text stays in the server's files until its "
     "administrator runs `memd team scrub`, and in the server's backups, replicas and logs for as long as they are kept."
 )
-EVERYTHING = {"state": list(get_args(State)), "expired_too": True}
 
 
-def forget(caller: Caller, given: params.Forget) -> Json:
+class Forget(Params, kw_only=True):
+    ids: Annotated[Ids | None, doc("These memories.")] = None
+    filter: Annotated[Filter | None, doc("Or those that pass this filter, in every state unless it says.")] = None
+    erase: Annotated[bool, doc("Remove them from disk for good, instead of moving them to the trash.")] = False
+    dry_run: Annotated[bool, doc("Only say which.")] = False
+    reason: Annotated[str | None, doc("Why. An erasure does not keep it.")] = None
+
+
+@method("memory.forget", access="anyone", resend="never", result="`{count, ids, caveat?}`")
+def forget(caller: Caller, given: Forget) -> Json:
+    """Moves memories to the trash. With `erase`, answers once their text is gone from disk. On a team's database it
+    [promises less](../run/team.md#erasure), and `caveat` says so."""
     if (given.ids is None) == (given.filter is None):
         raise InvalidParams("Give either `ids` or `filter`. Nothing was forgotten.")
     if given.erase and not given.dry_run and (given.ids is None or len(given.ids) > 1):
@@ -50,7 +62,7 @@ def forget(caller: Caller, given: params.Forget) -> Json:
         else:
             ids = queries.values("trash_memories", ids=ids, reason=given.reason)
     if given.erase:
-        caller.runtime.mirror.discard()
+        caller.runtime.mirrors.discard()
         finish_erasures(caller.runtime.database.get().admin_address)
     caveat = {"caveat": _TEAM_CAVEAT} if given.erase and ids and caller.runtime.is_team else {}
     return {"count": len(ids), "ids": ids, **caveat}
@@ -66,7 +78,7 @@ def _own(queries: Queries, ids: list[str], were_named: bool) -> list[str]:
     return [memory_id for memory_id in ids if memory_id not in others]
 
 
-def _selection(caller: Caller, given: params.Filter) -> Json:
+def _selection(caller: Caller, given: Filter) -> CompiledFilter:
     """An empty part is usually a variable that came out empty, and would select more than was meant."""
     parts = msgspec.to_builtins(given)
     empty = [f"filter.{name}" for name, value in parts.items() if value in ([], {})] if parts else ["filter"]
@@ -86,7 +98,14 @@ def visible_ids(queries: Queries, ids: list[UUID]) -> list[str]:
     return wanted
 
 
-def decay(caller: Caller, given: params.Decay) -> Json:
+class Decay(Params, kw_only=True):
+    dry_run: Annotated[bool, doc("Only say which.")] = False
+    after_days: Annotated[int, Meta(ge=0, le=36500), doc("In a dry run, look this many days of use ahead.")] = 0
+
+
+@method("decay.run", access="anyone", resend="never", result="`{count, ids}`")
+def decay(caller: Caller, given: Decay) -> Json:
+    """Archives the memories that have faded or expired."""
     if given.after_days and not given.dry_run:
         raise InvalidParams("`after_days` only goes with `dry_run`.")
     closed_scopes(caller)
@@ -94,7 +113,7 @@ def decay(caller: Caller, given: params.Decay) -> Json:
     return {"count": len(ids), "ids": ids}
 
 
-def archive_due(caller: Caller, reasons: list[str], given: params.Decay) -> list[str]:
+def archive_due(caller: Caller, reasons: list[str], given: Decay) -> list[str]:
     with caller.queries() as queries:
         due = queries.values("due_for_archive", days_ahead=given.after_days, reasons=reasons)
         if given.dry_run:

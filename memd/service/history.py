@@ -1,22 +1,33 @@
 """A memory's versions, and going back to one."""
 
+from typing import Annotated
+from uuid import UUID
+
 from memd.errors import InvalidParams, NotFound
 from memd.records import Json
-from memd.service import params
 from memd.service.audit import record_read
+from memd.service.caller import Caller
 from memd.service.forgetting import visible_ids
-from memd.service.pausing import check_open, closed_scopes
-from memd.service.reading import fetch
-from memd.service.runtime import Caller
+from memd.service.memories import fetch
+from memd.service.pauses import check_open, closed_scopes
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Fields, Ids, Params, Version, doc
 from memd.service.write.prepare import as_bytea, fingerprint
 from memd.service.write.update import change
 
 _LATEST_READS = 1000
 # Visibility stays as it is, so that going back never shows a memory to more readers.
-_RESTORED = {"content", *params.Fields.__struct_fields__} - {"visibility", "sensitive"}
+_RESTORED = {"content", *Fields.__struct_fields__} - {"visibility", "sensitive"}
 
 
-def history(caller: Caller, given: params.History) -> Json:
+class History(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+
+
+@method("memory.history", access="anyone", resend="always", result="`{versions, events}`, oldest first")
+def history(caller: Caller, given: History) -> Json:
+    """A version is the whole memory, with the `action`, `actor` and `reason` that made it, and `actor_user` if that
+    was another member of a team. The events are every change and the latest 1,000 reads."""
     closed = closed_scopes(caller)
     with caller.queries() as queries:
         memory = check_open(fetch(queries, given.id), closed)
@@ -32,7 +43,15 @@ def history(caller: Caller, given: params.History) -> Json:
     return {name: [each for each in part if each.get("scope") not in closed] for name, part in parts.items()}
 
 
-def restore(caller: Caller, given: params.Restore) -> Json:
+class Restore(Params, kw_only=True):
+    ids: Annotated[Ids, doc("The memories.")]
+    version: Annotated[Version | None, doc("Make this version of one memory the current one again.")] = None
+    reason: Annotated[str | None, doc("Why.")] = None
+
+
+@method("memory.restore", access="anyone", resend="never", result="`{count, ids}`")
+def restore(caller: Caller, given: Restore) -> Json:
+    """Brings memories back from the trash, the archive or supersession, or one back to an earlier version."""
     if given.version is not None and len(given.ids) != 1:
         raise InvalidParams("With `version`, `ids` must name one memory.")
     with caller.queries() as queries:
@@ -44,7 +63,7 @@ def restore(caller: Caller, given: params.Restore) -> Json:
     return {"count": len(restored), "ids": restored}
 
 
-def _restore_version(caller: Caller, given: params.Restore) -> bool:
+def _restore_version(caller: Caller, given: Restore) -> bool:
     (memory_id,) = given.ids
     with caller.queries() as queries:
         before = fetch(queries, memory_id)["version"]

@@ -1,22 +1,42 @@
 """Read-only summaries, for browsing."""
 
+from typing import Annotated
+from uuid import UUID
+
+from msgspec import Meta
+
 from memd.records import Json
-from memd.service import params
 from memd.service.audit import record_read
-from memd.service.pausing import check_open, closed_scopes
-from memd.service.reading import fetch
-from memd.service.runtime import Caller
+from memd.service.caller import Caller
+from memd.service.memories import fetch
+from memd.service.pauses import check_open, closed_scopes
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Count, Params, doc
 
 _MOST_VALUES = 200
 
 
-def facets(caller: Caller, _: params.Params) -> Json:
+@method("memory.facets", access="anyone", resend="always", result="`{scopes, agents, tags}`")
+def facets(caller: Caller, _: Params) -> Json:
+    """The values to offer in a filter: up to 200 of each, commonest first."""
     closed = closed_scopes(caller)
     with caller.queries() as queries:
         return dict(queries.value("facets", closed=closed, limit=_MOST_VALUES))
 
 
-def usage(caller: Caller, given: params.Usage) -> Json:
+class Usage(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+
+
+@method(
+    "memory.usage",
+    access="anyone",
+    resend="always",
+    result="`{idle_days, days_left, curve, readers: [{agent, reads, last_at}]}`",
+)
+def usage(caller: Caller, given: Usage) -> Json:
+    """How a memory fades if it is left alone, and who has read it. `curve` is pairs of a day of use, counted from
+    today, and the strength then. For one that never fades it is empty, and `days_left` is null."""
     closed = closed_scopes(caller)
     with caller.queries() as queries:
         fading = queries.value("fading_curve", id=given.id)
@@ -24,7 +44,15 @@ def usage(caller: Caller, given: params.Usage) -> Json:
         return {**fading, "readers": queries.values("readers_of", id=given.id)}
 
 
-def fading_soon(caller: Caller, given: params.Fading) -> Json:
+class Fading(Params, kw_only=True):
+    days: Annotated[int, Meta(ge=0, le=3650), doc("Look this many days of use ahead.")] = 30
+    limit: Annotated[Count, doc("The most memories.")] = 50
+
+
+@method("decay.list", access="anyone", resend="always", result="`{memories, total}`, each with `days_left`")
+def fading_soon(caller: Caller, given: Fading) -> Json:
+    """Lists the memories that will soon fade or expire, weakest first. `days_left` is null for one that only
+    expires."""
     closed = closed_scopes(caller)
     with caller.queries() as queries:
         rows = queries.rows("fading_soon", days=given.days, limit=given.limit, closed=closed)

@@ -1,16 +1,38 @@
-"""Something that the daemon brings up in the background, and that calls wait for."""
+"""Slow work and its progress: what the daemon brings up in the background, and what a call does at length."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from memd.errors import Unavailable
+from memd.models.files import Progress
 from memd.records import Json
 
 T = TypeVar("T")
 
 
+class Activity:
+    """The long call that is under way, such as an export, for `status` to show."""
+
+    def __init__(self) -> None:
+        self.progress: Json | None = None
+
+    @contextmanager
+    def reporting(self, first_task: str) -> Iterator[Progress]:
+        def report(task: str, done: int, total: int) -> None:
+            self.progress = {"task": task, "done": done, "total": total}
+
+        report(first_task, 0, 0)
+        try:
+            yield report
+        finally:
+            self.progress = None
+
+
 class Resource(Generic[T]):
+    """Something that the daemon brings up in the background, and that calls wait for."""
+
     def __init__(self, task: str, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self.value: T | None = None

@@ -1,9 +1,9 @@
 """What the daemon does by itself, at its start and then every hour."""
 
-from memd.service import params
-from memd.service.forgetting import archive_due
-from memd.service.runtime import UPKEEP, Caller, Runtime
-from memd.store.scrubbing import finish_erasures
+from memd.service.caller import UPKEEP, Caller
+from memd.service.forgetting import Decay, archive_due
+from memd.service.runtime import Runtime
+from memd.store.erasure import finish_erasures
 
 INTERVAL_SECONDS = 3600
 
@@ -11,7 +11,7 @@ INTERVAL_SECONDS = 3600
 def tidy(runtime: Runtime) -> None:
     caller, config = Caller(runtime, UPKEEP), runtime.config
     finish_erasures(runtime.database.get().admin_address)
-    archive_due(caller, ["expire", "archive"] if config.fading else ["expire"], params.Decay())
+    archive_due(caller, ["expire", "archive"] if config.fading else ["expire"], Decay())
     with caller.queries() as queries:
         old_trash = queries.values("old_trash", days=config.trash_days)
         queries.run("delete_memories", ids=old_trash, other_terms=[], receipt="purge")

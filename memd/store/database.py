@@ -18,8 +18,8 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from memd.errors import LimitExceeded, NotPermitted, Unavailable, error_for
 from memd.records import Json
-from memd.store import half_vectors, sessions
-from memd.store.sql import QUERIES
+from memd.store import sessions
+from memd.store.sql import PLANNED_EACH_TIME, QUERIES
 
 _MOST_CONNECTIONS = 24
 # A team's server has other daemons to serve.
@@ -96,8 +96,7 @@ class Queries:
         return self._connection.transaction()
 
     def _execute(self, name: str, params: Json, binary: bool) -> psycopg.Cursor[Any]:
-        # A filter must be planned with its value in hand; see `matching`.
-        prepare = False if "filter" in params else None
+        prepare = False if name in PLANNED_EACH_TIME else None
         with translated_errors():
             adapted = {key: _adapt(value) for key, value in params.items()}
             return self._connection.execute(QUERIES[name], adapted or None, prepare=prepare, binary=binary)
@@ -189,7 +188,7 @@ class Database:
 
 def _configure(connection: _Connection) -> None:
     sessions.set_up(connection)
-    half_vectors.register(connection)
+    sessions.register(connection)
 
 
 def _adapt(value: Any) -> Any:

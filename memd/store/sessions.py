@@ -1,8 +1,13 @@
-"""Opens a connection, and gives it the settings that the routines rely on."""
+"""Opens a connection, and gives it the settings and types that the routines rely on."""
 
+import functools
 from typing import Any
 
 import psycopg
+from pgvector import HalfVector
+from psycopg.adapt import Dumper
+from psycopg.pq import Format
+from psycopg.types import TypeInfo
 from psycopg.types.json import Jsonb
 
 from memd.errors import Unavailable
@@ -19,6 +24,26 @@ _ASSUMED = {
     "idle_session_timeout": "0",
     "row_security": "on",
 }
+
+
+def register(connection: psycopg.Connection[Any]) -> None:
+    info = TypeInfo.fetch(connection, "halfvec")
+    if info is None:
+        raise psycopg.ProgrammingError("The database has no type halfvec.")
+    info.register(connection)
+    connection.adapters.register_dumper(HalfVector, _dumper(info.oid))
+
+
+@functools.cache
+def _dumper(type_id: int) -> type[Dumper]:
+    class HalfVectorDumper(Dumper):
+        format = Format.BINARY
+        oid = type_id
+
+        def dump(self, obj: HalfVector) -> bytes:
+            return bytes(obj.to_binary())
+
+    return HalfVectorDumper
 
 
 def connect(address: str) -> psycopg.Connection[Any]:

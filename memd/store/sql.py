@@ -1,4 +1,8 @@
-"""Reads the .sql files."""
+"""Reads the .sql files.
+
+A query begins with the line `-- name: NAME`. With `-- plan: each time` as its next line it is never prepared, so the
+planner sees its values; see docs/contribute/sql.md.
+"""
 
 import re
 from pathlib import Path
@@ -22,3 +26,4 @@ def named_queries(*scripts: str) -> dict[str, bytes]:
 
 
 QUERIES = named_queries(*scripts("queries"))
+PLANNED_EACH_TIME = {name for name, text in QUERIES.items() if text.startswith(b"-- plan: each time\n")}

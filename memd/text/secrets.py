@@ -11,7 +11,6 @@ from typing import NamedTuple
 class SecretPattern(NamedTuple):
     kind: str
     regex: re.Pattern[str]  # Its group `secret` is what gets replaced.
-    example: str
 
 
 _MARK_START = "[redacted:"
@@ -39,122 +38,83 @@ _CUT_OFF_KEY = (
     rf"(?:{_LINE_BREAK}*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,100}})*+"
     rf"(?:{_LINE_BREAK}*+(?:[A-Za-z0-9+/=]{{16,}}+|(?=[a-z]*+[A-Z0-9][a-z]*+[A-Z0-9=])[A-Za-z0-9+/=]{{4,}}+))++"
 )
-_FILLER = "a1B2c3D4" + "e5F6g7H8"
 
 
-def _pattern(kind: str, regex: str, example: str) -> SecretPattern:
+def _pattern(kind: str, regex: str) -> SecretPattern:
     # ASCII, so that Chinese characters do not count as part of a word.
-    return SecretPattern(kind, re.compile(regex, re.ASCII), example)
+    return SecretPattern(kind, re.compile(regex, re.ASCII))
 
 
-def _token(kind: str, prefix: str, body: str, example: str) -> SecretPattern:
-    return _pattern(kind, rf"(?={prefix}){_START}(?P<secret>{prefix}(?P<body>{body}))", example)
+def _token(kind: str, prefix: str, body: str) -> SecretPattern:
+    return _pattern(kind, rf"(?={prefix}){_START}(?P<secret>{prefix}(?P<body>{body}))")
 
 
 # Specific shapes come first, so that a secret gets its most telling kind.
 PATTERNS: tuple[SecretPattern, ...] = (
+    _pattern("private_key", rf"(?P<secret>-{{4,5}} ?BEGIN {_KEY_LABEL}(?:{_WHOLE_KEY}|{_CUT_OFF_KEY}))"),
+    _token("aws_access_key", "A[KS]IA", r"[A-Z0-9]{12,}+"),
+    _token("github_token", "(?:gh[pousr]|github_pat)_", r"\w{12,}+"),
+    _token("gitlab_token", "gl(?:pat|dt|rt|ptt|cbt)-", r"[\w-]{10,}+(?:\.\w{2}\.\w{9}\b)?"),
+    _token("slack_token", r"(?:xox[abcdeprs]|xapp)-", r"[\w-]{8,}+"),
+    _pattern("slack_webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w/-]{12,}+)"),
+    _token("stripe_key", "(?:[sr]k_(?:live|test)|whsec)_", r"\w{8,}+"),
+    _token("anthropic_key", "sk-ant-", r"[\w-]{10,}+"),
+    _token("openai_key", "sk-", r"[\w-]{16,}+"),
+    _token("google_key", r"(?:AIza|GOCSPX-|ya29\.)", r"[\w-]{16,}+(?:\.[\w-]{16,}+)*+"),
+    _token("hugging_face_token", "hf_", r"[A-Za-z0-9]{16,}+"),
+    _token("npm_token", "npm_", r"[A-Za-z0-9]{16,}+"),
+    _token("pypi_token", "pypi-", r"[\w-]{20,}+"),
+    _token("sendgrid_key", r"SG\.", r"[\w-]{8,}+\.[\w-]{8,}+"),
     _pattern(
-        "private_key",
-        rf"(?P<secret>-{{4,5}} ?BEGIN {_KEY_LABEL}(?:{_WHOLE_KEY}|{_CUT_OFF_KEY}))",
-        "-----BEGIN RSA PRIV" + f"ATE KEY-----\n{_FILLER * 4}\n-----END RSA PRIV" + "ATE KEY-----",
+        "jwt", r"(?P<secret>eyJ(?:(?<![\w-]...)|(?<=\\n...))[\w-]{5,}+\.[\w-]{2,}+\.(?:[\w-]++(?:\.[\w-]{8,}+)*+)?)"
     ),
-    _token("aws_access_key", "A[KS]IA", r"[A-Z0-9]{12,}+", "AK" + "IA" + _FILLER.upper()),
-    _token("github_token", "(?:gh[pousr]|github_pat)_", r"\w{12,}+", "gh" + "p_" + _FILLER * 2),
-    _token("gitlab_token", "gl(?:pat|dt|rt|ptt|cbt)-", r"[\w-]{10,}+(?:\.\w{2}\.\w{9}\b)?", "gl" + "pat-" + _FILLER),
-    _token("slack_token", r"(?:xox[abcdeprs]|xapp)-", r"[\w-]{8,}+", "xo" + "xb-1234-" + _FILLER),
-    _pattern(
-        "slack_webhook",
-        r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w/-]{12,}+)",
-        "https://hooks.sl" + "ack.com/services/T01/B01/" + _FILLER,
-    ),
-    _token("stripe_key", "(?:[sr]k_(?:live|test)|whsec)_", r"\w{8,}+", "sk_" + "live_" + _FILLER),
-    _token("anthropic_key", "sk-ant-", r"[\w-]{10,}+", "sk-" + "ant-api03-" + _FILLER * 2),
-    _token("openai_key", "sk-", r"[\w-]{16,}+", "sk-" + "proj-" + _FILLER * 2),
-    _token("google_key", r"(?:AIza|GOCSPX-|ya29\.)", r"[\w-]{16,}+(?:\.[\w-]{16,}+)*+", "AI" + "za" + _FILLER * 2),
-    _token("hugging_face_token", "hf_", r"[A-Za-z0-9]{16,}+", "hf" + "_" + _FILLER * 2),
-    _token("npm_token", "npm_", r"[A-Za-z0-9]{16,}+", "np" + "m_" + _FILLER * 2),
-    _token("pypi_token", "pypi-", r"[\w-]{20,}+", "py" + "pi-AgEI" + _FILLER * 2),
-    _token("sendgrid_key", r"SG\.", r"[\w-]{8,}+\.[\w-]{8,}+", "S" + f"G.{_FILLER}.{_FILLER * 2}"),
-    _pattern(
-        "jwt",
-        r"(?P<secret>eyJ(?:(?<![\w-]...)|(?<=\\n...))[\w-]{5,}+\.[\w-]{2,}+\.(?:[\w-]++(?:\.[\w-]{8,}+)*+)?)",
-        "ey" + f"J{_FILLER}.ey" + f"J{_FILLER}.{_FILLER}",
-    ),
-    _pattern(
-        "azure_storage_key",
-        r"(?i:AccountKey|SharedAccessKey)=(?P<secret>[A-Za-z0-9+/]{16,}+=*+)",
-        "Account" + f"Key={_FILLER * 5}==",
-    ),
+    _pattern("azure_storage_key", r"(?i:AccountKey|SharedAccessKey)=(?P<secret>[A-Za-z0-9+/]{16,}+=*+)"),
     _pattern(
         "aws_secret_key",
         r"""(?i:secret[_ -]?access[_ -]?key|aws[_ -]?secret(?:[_ -]?key)?)(?:[ \t"':=：是为]|is\b){1,8}"""
         r"(?P<secret>(?P<body>[A-Za-z0-9+/]{30,}+=*+))",
-        "aws_secret_" + "access_key = " + _FILLER * 2 + "/a1B2c3D",
     ),
     _pattern(
         "authorization",
         r"""(?i)authorization\\?["']?]?[ \t]{0,8}[:=：][ \t]{0,8}\\?["']?(?:(?P<scheme>bearer|basic|token)[ \t]++)?"""
         r"(?P<secret>[\w.~+/-]{5,}[\w~+/-]=*+)(?![\w(\[])",
-        "Authorization: Ba" + "sic " + _FILLER,
     ),
-    _pattern(
-        "bearer_token",
-        rf"(?i)(?=bearer){_START}bearer[ \t]++(?P<secret>[\w.~+/-]{{7,}}[\w~+/-]=*+)",
-        "Bea" + "rer " + _FILLER,
-    ),
-    _pattern("basic_auth", r"\bBasic (?P<secret>(?P<body>[A-Za-z0-9+/]{10,}+={1,2}))", "Ba" + f"sic {_FILLER}aa=="),
+    _pattern("bearer_token", rf"(?i)(?=bearer){_START}bearer[ \t]++(?P<secret>[\w.~+/-]{{7,}}[\w~+/-]=*+)"),
+    _pattern("basic_auth", r"\bBasic (?P<secret>(?P<body>[A-Za-z0-9+/]{10,}+={1,2}))"),
     _pattern(
         "url_password",
         rf"""://[^\s:/?#\[\]"'{_CHINESE}]*+:(?!\d{{1,5}}[?#,{_CHINESE}])(?P<secret>[^\s/"{_CHINESE}]+)@(?=[\w\[$<{{/])""",
-        "postgres://app:" + _FILLER + "@db/x",
     ),
     # A password with a slash in it. Digits before the slash are a port.
-    _pattern(
-        "url_password",
-        r"://[\w.-]{1,64}:(?!\d++/)(?P<secret>[^\s/@]{1,64}+/[^\s@]{1,64}+)@(?=\w)",
-        "mysql://app:a1/" + _FILLER + "@db/x",
-    ),
-    _pattern(
-        "url_token", r"://(?P<secret>(?P<body>[A-Za-z0-9]{20,}+))@(?=\w)", f"https://{_FILLER * 2}@example.com/r.git"
-    ),
+    _pattern("url_password", r"://[\w.-]{1,64}:(?!\d++/)(?P<secret>[^\s/@]{1,64}+/[^\s@]{1,64}+)@(?=\w)"),
+    _pattern("url_token", r"://(?P<secret>(?P<body>[A-Za-z0-9]{20,}+))@(?=\w)"),
     _pattern(
         "command_password",
         rf"""\bcurl [^\n]{{0,200}}?(?<= )(?:-u|--user) ["']?[\w.@-]{{1,64}}:(?P<secret>[^\s"'{_CHINESE}]++)""",
-        "curl -u admin:" + _FILLER,
     ),
     _pattern(
         "command_password",
         rf"""\b(?:mysql|mariadb)\w{{0,8}} [^\n]{{0,200}}?(?<= )-p["']?(?P<secret>[^\s"'{_CHINESE}]{{4,}}+)""",
-        "mysql -u root -p" + _FILLER,
     ),
     _pattern(
         "url_token",
         r"(?i)[?&#](?:[\w-]{0,30}(?:token|secret|password|signature|api[_-]?key)|key|sig|auth|pwd)="
         r"(?P<secret>[\w.~%+/=!*-]{5,}[\w~%+/=-])",
-        "https://example.com/?access_" + "token=" + _FILLER,
     ),
     _pattern(
         "credential",
         rf"""(?i)(?P<name>{_NAME})(?:_(?:\d{{1,3}}|prod|dev|staging|value))?(?:\\?["']]?|\*\*|`)?"""
         rf"(?P<assign>[ \t]{{0,40}}(?::=|=>|=(?!=)|:(?!:)|：)(?:\*\*(?= ))?[ \t]{{0,40}}){_VALUE}",
-        "API_" + "KEY=" + _FILLER,
     ),
-    _pattern(
-        "credential",
-        rf"(?i)--(?:[a-z]{{1,20}}-){{0,3}}(?P<name>{_NAME})[ \t]++(?!-){_VALUE}",
-        "login --pass" + "word " + _FILLER,
-    ),
+    _pattern("credential", rf"(?i)--(?:[a-z]{{1,20}}-){{0,3}}(?P<name>{_NAME})[ \t]++(?!-){_VALUE}"),
     _pattern(
         "credential",
         rf"(?i)(?P<name>{_NAME})(?:(?: (?:for|of|to|on)(?: [\w.@'-]{{1,40}}){{1,5}}?)?"
         r" (?:is now|is set to|is|was|(?:changed|set|reset) to)(?::[ \t]*+|[ \t]++)"
         rf"| ?(?:就是|是|(?:设置|修改|改|设)?[为為成])[:：]? ?){_VALUE}",
-        "the pass" + "word is " + _FILLER,
     ),
     _pattern(
-        "credential",
-        rf"(?i)(?:set|changed?|updated?|rotated?) (?:[\w-]{{1,30}} ){{0,3}}(?P<name>{_NAME}) to {_VALUE}",
-        "I changed the db pass" + "word to " + _FILLER,
+        "credential", rf"(?i)(?:set|changed?|updated?|rotated?) (?:[\w-]{{1,30}} ){{0,3}}(?P<name>{_NAME}) to {_VALUE}"
     ),
 )
 

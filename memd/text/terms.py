@@ -1,7 +1,4 @@
-"""The terms that keyword search matches, for prose, code and scripts without spaces.
-
-Stored memories are indexed by these terms, so a change here needs a migration that indexes them again.
-"""
+"""The terms that keyword search matches, for prose, code and scripts without spaces."""
 
 import hashlib
 import re
@@ -12,8 +9,11 @@ from collections.abc import Iterator
 
 import Stemmer
 
-from memd.text import stop_words
-from memd.text.irregular_words import BASE_FORMS
+from memd.text import word_lists
+from memd.text.word_lists import BASE_FORMS
+
+# Raise this with any change to the terms that a text gets. Each store then makes its terms anew, in the background.
+TERMS_VERSION = 1
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 # Han, kana, Hangul, Thai, Lao, Myanmar and Khmer.
@@ -65,16 +65,16 @@ def _character_terms(run: str) -> Iterator[str]:
     """Overlapping pairs find any word without a dictionary. A Han character is often a word alone."""
     for index, character in enumerate(run):
         pair = run[index : index + 2]
-        if len(pair) == 2 and not stop_words.HAN.issuperset(pair):
+        if len(pair) == 2 and not word_lists.HAN_STOP_WORDS.issuperset(pair):
             yield pair
-        if character not in stop_words.HAN and (len(run) == 1 or _IS_HAN.match(character)):
+        if character not in word_lists.HAN_STOP_WORDS and (len(run) == 1 or _IS_HAN.match(character)):
             yield character
 
 
 def _word_terms(token: str) -> list[str]:
     """A path or a name in code counts whole and at each level: src/getUser.py, getUser.py, getUser, user."""
     if token.isalpha() and (token.islower() or token.istitle()):
-        return [] if token.lower() in stop_words.ENGLISH else [_normal(token)]
+        return [] if token.lower() in word_lists.ENGLISH_STOP_WORDS else [_normal(token)]
     forms, level = [token], [token]
     for separator in _SEPARATORS:
         level = [part for form in level for part in separator.split(form) if part]
@@ -82,7 +82,9 @@ def _word_terms(token: str) -> list[str]:
     # In capitals, a common word is more likely a name: US, IT, WHO.
     is_name = token.isupper() and len(token) > 1
     kept = (
-        form for form in dict.fromkeys(forms) if form.lower() not in stop_words.ENGLISH or (is_name and form == token)
+        form
+        for form in dict.fromkeys(forms)
+        if form.lower() not in word_lists.ENGLISH_STOP_WORDS or (is_name and form == token)
     )
     return list(dict.fromkeys(map(_normal, kept)))
 

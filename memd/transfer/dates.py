@@ -2,27 +2,30 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
+
+from dateutil import parser
 
 from memd.transfer.source import BadLine
 
 ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
+# Spellings that dateutil refuses or misreads, and what it takes instead. To it, GMT+1 is an hour behind.
+_RESPELLINGS = (
+    (re.compile(r"(?<=[+-]\d\d)(:?\d\d)? ?(?:\(.*\)|UTC)$"), r"\1"),
+    (re.compile(r"(?:GMT|UTC) ?(?=[+-])"), " "),
+    (re.compile(r" ?[年월년月] ?"), "-"),
+    (re.compile(r"[日일]"), " "),
 )
-_CLOCK = re.compile(
-    r"(?:t|\bat )?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?"
-    r"(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>z|utc|gmt)? ?(?P<offset>[+-]\d\d(?::?\d\d)?)?(?: ?\(.*\)| utc)?"
-)
-_NOISE = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b")
+_DAY_IN_NUMBERS = re.compile(r"(?<![\d:])(\d{1,4})[-./ ]+(\d\d?)[-./ ]+(\d{1,4})(?![\d:])")
+# A part that the text lacks is filled in from these, and so comes out differently with each.
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3, 3))
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
 def read_column(cells: list[tuple[int, Any]], name: str, order: str | None) -> list[str]:
     """Each cell, given with its line, in ISO 8601. A date stays a date, and a time without a zone gets none."""
-    readings = [_readings(" ".join(str(value).lower().split())) for _, value in cells]
+    readings = [_readings(" ".join(str(value).upper().split())) for _, value in cells]
     fitting = set(ORDERS).intersection(*filter(None, readings))
     # A column that mixes orders says nothing about any one cell.
     orders = {order} if order else fitting or set(ORDERS)
@@ -50,15 +53,28 @@ def _readings(text: str) -> dict[str, str]:
 
 
 def _read(text: str, order: str) -> date:
-    if re.fullmatch(r"(19|20)\d{12}", text):
-        return datetime.strptime(text, "%Y%m%d%H%M%S")
-    if re.fullmatch(r"(\d{5}|\d{9,19})([.,]\d+)?", text):
+    if re.fullmatch(r"(\d{5}|(?!(19|20)\d{12}$)\d{9,19})([.,]\d+)?", text):
         return _from_number(float(text.replace(",", ".")))
-    if re.fullmatch(r"\d{8}(t.*)?", text):
-        return datetime.fromisoformat(text.upper()) if "t" in text else date.fromisoformat(text)
-    if clock := _CLOCK.search(text):
-        return datetime.combine(_day(f"{text[: clock.start()]} {text[clock.end() :]}", order), _time(clock))
-    return _day(text, order)
+    for spelling, usual in _RESPELLINGS:
+        text = spelling.sub(usual, text)
+    numbers = _DAY_IN_NUMBERS.search(text)
+    if not numbers or len(numbers[1]) == 4:
+        order = "ymd" if numbers else "mdy"
+    moment, again = (
+        parser.parse(text, default=default, dayfirst=order == "dmy", yearfirst=order == "ymd", tzinfos=_zone)
+        for default in _DEFAULTS
+    )
+    # dateutil takes an order as a wish, and tries the others if the numbers do not fit it.
+    is_in_order = not numbers or [moment.month, moment.day] == [int(numbers[order.index(part) + 1]) for part in "md"]
+    if moment.date() != again.date() or not is_in_order:
+        raise ValueError
+    return moment if moment.hour == again.hour else moment.date()
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise ValueError("A name such as CST stands for several zones.")
+    return offset
 
 
 def _from_number(number: float) -> date:
@@ -69,32 +85,3 @@ def _from_number(number: float) -> date:
     while number >= 1e11:
         number /= 1000
     return datetime.fromtimestamp(number, UTC)
-
-
-def _day(text: str, order: str) -> date:
-    parts = re.findall(r"\d+|[a-z]+", _NOISE.sub(" ", text))
-    if len(parts) != 3:
-        raise ValueError
-    if len(parts[0]) == 4:
-        order = "ymd"
-    elif parts[0].isalpha():
-        order = "mdy"
-    elif parts[1].isalpha():
-        order = "dmy"
-    year, month, day = (parts[order.index(letter)] for letter in "ymd")
-    if len(year) not in (2, 4):
-        raise ValueError
-    return date(datetime.strptime(year, "%Y" if len(year) == 4 else "%y").year, _month(month), int(day))
-
-
-def _month(text: str) -> int:
-    named = (number for number, name in enumerate(_MONTHS, start=1) if len(text) >= 3 and name.startswith(text))
-    return next(named, 0) or int(text)
-
-
-def _time(clock: re.Match[str]) -> time:
-    hour = int(clock["hour"])
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
-    zone = clock["offset"] or ("Z" if clock["utc"] else "")
-    return time.fromisoformat(f"{hour:02}:{clock['minute']}:{clock['second'] or '00'}.{clock['fraction'] or 0}{zone}")

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any, get_args
 from uuid import UUID, uuid5
 
-from memd.records import RECORD_KINDS, Json, Kind, State, Visibility
+from memd.records import VERBATIM_KINDS, Json, Kind, State, Visibility
 from memd.text.times import parse_time
 from memd.transfer import dates, json_text
-from memd.transfer.names import NO_CONTENT, fields_named
+from memd.transfer.field_names import NO_CONTENT, fields_named
 from memd.transfer.source import BadLine, Entry
 
 # Ids are how a repeated import is recognised, so neither this nor what they are made from may change.
@@ -60,7 +60,7 @@ def _age_order(memory: Json) -> float:
 def _identity(memory: Json) -> str:
     """Leaves out what changes when a file is moved, sorted or saved again."""
     about = memory.get("subject") or memory.get("metadata", {}).get("user_id")
-    occasion = [memory.get("created_at"), memory.get("session")] if memory.get("kind") in RECORD_KINDS else None
+    occasion = [memory.get("created_at"), memory.get("session")] if memory.get("kind") in VERBATIM_KINDS else None
     words = unicodedata.normalize("NFC", memory["content"]).split()
     return json.dumps([memory["scope"], about, words, occasion])
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from memd.errors import InvalidParams
 from memd.records import GLOBAL_SCOPE, Json
 from memd.scopes import scope_of
-from memd.transfer import (
-    knowledge_graph,
+from memd.transfer.fields import memories_of
+from memd.transfer.readers import (
+    mcp_graph,
     mcp_memory_service,
     mem0,
     memd_csv,
@@ -19,14 +20,13 @@ from memd.transfer import (
     rule_file,
     table,
 )
-from memd.transfer.fields import memories_of
 from memd.transfer.source import BadLine, Entry, Source
 
 READERS: dict[str, Callable[[Source], Iterable[Entry]]] = {
     "mem0": mem0.read,
     "mcp-memory-service": mcp_memory_service.read,
     "openmemory": openmemory.read,
-    "mcp-graph": knowledge_graph.read,
+    "mcp-graph": mcp_graph.read,
     "json": plain_json.read,
     "csv": table.read,
     "rules": rule_file.read,
@@ -36,7 +36,7 @@ READERS: dict[str, Callable[[Source], Iterable[Entry]]] = {
 _JSON_DIALECTS = {
     "mem0": mem0.recognises,
     "mcp-memory-service": mcp_memory_service.recognises,
-    "mcp-graph": knowledge_graph.recognises,
+    "mcp-graph": mcp_graph.recognises,
 }
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([{"]|\]\s*$))')
 _MARKDOWN_LINE = re.compile(r"(?m)^(#{1,6}|[-*+]|\d+\.) +\S")
@@ -49,13 +49,19 @@ class Found:
     # Oldest first, each with its line. Those with a `state` are to be stored as they are.
     memories: list[tuple[int, Json]]
     deleted: int
+    encoding: str
 
 
 def read_file(
-    path: Path, *, format: str | None = None, scope: str | None = None, date_order: str | None = None
+    path: Path,
+    *,
+    format: str | None = None,
+    scope: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
 ) -> Found:
     try:
-        source = Source(path, path.read_bytes())
+        source = Source(path, path.read_bytes(), encoding)
     except OSError as error:
         raise InvalidParams(f"Cannot read {path}: {error.strerror}.") from None
     try:
@@ -68,7 +74,8 @@ def read_file(
         raise InvalidParams(f"Line {error.line} of {path}: {error.problem} Nothing was imported.") from None
     keeps_trash = format.startswith("memd-")
     kept = [(line, memory) for line, memory in memories if keeps_trash or memory.get("state") != "trashed"]
-    return Found(path, format, kept, len(memories) - len(kept))
+    used = (encoding or "utf-8") if format == "openmemory" else source.decoded.encoding
+    return Found(path, format, kept, len(memories) - len(kept), used)
 
 
 def _recognise(source: Source) -> str:

@@ -10,7 +10,7 @@ from memd.errors import InvalidParams, LimitExceeded, MemdError
 from memd.ids import personal_id
 from memd.records import Json, State
 from memd.rpc import framing
-from memd.transfer import memd_export
+from memd.transfer.readers import memd_export
 
 # Takes the task, the records done, and their total, which is 0 while it is not known.
 Progress = Callable[[str, int, int], None]
@@ -23,14 +23,16 @@ _BATCH_RECORDS = 64
 _BATCH_BYTES = 1 << 20
 
 
-def import_file(client: Client, path: str | Path, *, progress: Progress = lambda *_: None) -> Json:
+def import_file(
+    client: Client, path: str | Path, *, progress: Progress = lambda *_: None, encoding: str | None = None
+) -> Json:
     """Imports memd's own JSON Lines, and returns what `memory.import` does, summed over the file."""
     path = Path(path)
-    total = check(client, path, memd_export.read(path), progress)
+    total = check(client, path, memd_export.read(path, encoding), progress)
     added: Counter[str] = Counter()
     summary: Json = {"added": added, "known": 0, "newer": [], "others": 0, "redacted": [], "lacks_key": False}
     done = 0
-    for batch in batches(memd_export.read(path)):
+    for batch in batches(memd_export.read(path, encoding)):
         progress("Importing", done, total)
         try:
             result = client.call("memory.import", records=[record for _, record in batch])
@@ -46,10 +48,14 @@ def import_file(client: Client, path: str | Path, *, progress: Progress = lambda
     return summary
 
 
-def preview_file(client: Client, path: Path, *, progress: Progress = lambda *_: None) -> Json:
+def preview_file(
+    client: Client, path: Path, *, progress: Progress = lambda *_: None, encoding: str | None = None
+) -> Json:
     """Checks memd's own JSON Lines, and counts the memories that an import would add."""
-    check(client, path, memd_export.read(path), progress)
-    memories = [(record["id"], "user" in record) for _, record in memd_export.read(path) if record["type"] == "memory"]
+    check(client, path, memd_export.read(path, encoding), progress)
+    memories = [
+        (record["id"], "user" in record) for _, record in memd_export.read(path, encoding) if record["type"] == "memory"
+    ]
     is_team = client.status()["team"] is not None
     ids = [memory_id for memory_id, is_others in memories if not (is_team and is_others)]
     known = len(known_ids(client, list(ids_in_store(client, ids).values())))

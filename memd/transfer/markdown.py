@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
+from mdit_py_plugins.front_matter import front_matter_plugin
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
-# Its closing line would make a heading of it.
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(?:.*\n)*?---[ \t]*(?:\n|\Z)")
+_FRONT_MATTER_PARSER = MarkdownIt("commonmark").enable("table").disable("inline").use(front_matter_plugin)
+# Between two rules there may also be a banner, which is text. Front matter begins with a field.
+_FIRST_FIELD = re.compile(r"---[ \t]*\n[\w-]+:")
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,11 @@ class Block:
 def blocks(text: str) -> Iterator[Block]:
     """Each item of a list is a block. A heading's own block has it as the last of its headings."""
     lines = text.split("\n")
-    skipped = front[0].count("\n") if (front := _FRONT_MATTER.match(text)) else 0
-    tokens = _PARSER.parse("\n" * skipped + text[front.end() if front else 0 :])
+    tokens = (_FRONT_MATTER_PARSER if _FIRST_FIELD.match(text) else _PARSER).parse(text)
     headings: dict[int, str] = {}
     for place, token in enumerate(tokens):
         name = token.type.removesuffix("_open")
-        if token.map is None or token.level != (name == "list_item") or name.endswith("_list"):
+        if token.map is None or token.level != (name == "list_item") or name.endswith(("_list", "front_matter")):
             continue
         if name == "heading":
             level = int(token.tag[1])

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from memd.decoding import NotText, decode
+from memd.decoding import Decoded, NotText, decode
 from memd.errors import InvalidParams
 from memd.records import Json
 from memd.transfer import json_text
@@ -39,15 +39,21 @@ class Entry:
 class Source:
     path: Path
     data: bytes
+    # As the user gave it, or None to go by the bytes.
+    encoding: str | None = None
 
     @cached_property
-    def text(self) -> str:
+    def decoded(self) -> Decoded:
         try:
-            text = decode(gzip.decompress(self.data) if self.data.startswith(b"\x1f\x8b") else self.data)
+            return decode(gzip.decompress(self.data) if self.data.startswith(b"\x1f\x8b") else self.data, self.encoding)
         except NotText as error:
             raise InvalidParams(f"Cannot read {self.path}: {error}.") from None
         except (OSError, EOFError, zlib.error):
             raise InvalidParams(f"{self.path} is cut off or damaged. Export or copy it again.") from None
+
+    @cached_property
+    def text(self) -> str:
+        text = self.decoded.text
         fenced = _IN_ONE_FENCE.fullmatch(text)
         return f"{fenced[1]}\n{fenced[2]}" if fenced and "\n```" not in fenced[2] else text
 

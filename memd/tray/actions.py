@@ -1,9 +1,13 @@
 """What the menu's items do. Each returns at once and works in a thread, so the menu never freezes."""
 
+import itertools
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from memd.client.blocking import Client
@@ -11,12 +15,40 @@ from memd.errors import MemdError, Unavailable
 from memd.install import program
 from memd.paths import Home
 from memd.records import Decision
-from memd.tray.downloads import reserve_export_file
+from memd.tray.menu import counted
 from memd.tray.view import Ids, SharedView
-from memd.tray.wording import counted
 
 _BATCH = 1000
 _REASON = "Chosen in the tray"
+
+
+def downloads_folder() -> Path:
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "user-dirs.dirs"
+    try:
+        text = os.fsdecode(settings.read_bytes())
+    except OSError:
+        text = ""
+    if found := re.search(r'^\s*XDG_DOWNLOAD_DIR="(\$HOME|(?=/))(.*)"', text, re.MULTILINE):
+        path = re.sub(r"\\(.)", r"\1", found[2])
+        return Path.home() / path.lstrip("/") if found[1] else Path(path)
+    return Path.home() / "Downloads"
+
+
+def reserve_export_file() -> Path:
+    """Create an empty file under a name that nothing had, because an export replaces what is at its path."""
+    folder, stem = downloads_folder(), f"memd-{datetime.now():%Y-%m-%d}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            path = folder / (f"{stem}.jsonl" if number == 1 else f"{stem}-{number}.jsonl")
+            try:
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            except FileExistsError:
+                continue
+            break
+    except OSError as error:
+        raise Unavailable(f"Cannot write to {folder}: {error.strerror}. Use `memd export FILE`.") from None
+    return path
 
 
 class Actions:

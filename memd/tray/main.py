@@ -7,7 +7,7 @@ from memd.errors import Unavailable
 from memd.paths import Home
 from memd.tray import icons
 from memd.tray.actions import Actions
-from memd.tray.following import Follower
+from memd.tray.follower import Follower
 from memd.tray.host import wait_for_host
 from memd.tray.menu import build_menu
 from memd.tray.view import SharedView, View

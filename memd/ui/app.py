@@ -16,10 +16,9 @@ from starlette.staticfiles import StaticFiles
 from memd.client.blocking import Client
 from memd.errors import MemdError, NotFound, Paused, Stale, Unavailable
 from memd.paths import Home
-from memd.ui.facets import Facets
 from memd.ui.live import Live
 from memd.ui.pages import activity, bulk, conflicts, controls, lists, memory
-from memd.ui.visit import Visit
+from memd.ui.visit import Facets, Visit
 
 Page = Callable[[Visit], Response]
 

@@ -1,4 +1,4 @@
-"""One request, as a page sees it."""
+"""One request as a page sees it, and the filters' values, which are kept between requests."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from memd.client.blocking import Client
 from memd.errors import InvalidParams, MemdError
 from memd.paths import Home
 from memd.records import Json
-from memd.ui.facets import Facets
 from memd.ui.rendering import render
 from memd.ui.wording import notice
 
@@ -94,3 +93,17 @@ class Visit:
 def _address(path: str, fields: dict[str, str]) -> str:
     query = urlencode({name: value for name, value in fields.items() if value and name not in _NOTICE_FIELDS})
     return f"{path}?{query}" if query else path
+
+
+class Facets:
+    """Finding the values that the filters offer reads every memory, so they are kept until something changes."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[int, Json] = (-1, {})
+
+    def after(self, changes: int, client: Client) -> Json:
+        found_after, values = self._kept
+        if found_after != changes:
+            values = client.call("memory.facets")
+            self._kept = changes, values
+        return values

@@ -15,7 +15,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 from memd.client.blocking import Client
 from memd.errors import NotFound, Paused, Stale
 from memd.ids import personal_id
-from memd.integrations.langgraph import matching, values
+from memd.integrations.langgraph import filters, values
 from memd.records import Filter, Json, Memory, MemoryFields, RecalledMemory
 from memd.rpc.framing import MAX_ITEMS
 
@@ -81,7 +81,7 @@ class MemdStore(BaseStore):
 
     def _passing(self, op: SearchOp) -> Iterator[Memory]:
         for memory in self._client.memories(self._under(op.namespace_prefix)):
-            if matching.passes(values.unpack(memory["metadata"]["value"]), op.filter or {}):
+            if filters.passes(values.unpack(memory["metadata"]["value"]), op.filter or {}):
                 yield memory
 
     def _rank(self, query: str, prefix: Namespace, ids: list[str] | None, limit: int) -> list[RecalledMemory]:
@@ -103,7 +103,7 @@ class MemdStore(BaseStore):
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         in_use = {tuple(memory["metadata"]["namespace"]) for memory in self._client.memories(self._under(()))}
         conditions = op.match_conditions or ()
-        fitting = (each for each in in_use if all(matching.fits(each, condition) for condition in conditions))
+        fitting = (each for each in in_use if all(filters.fits(each, condition) for condition in conditions))
         return sorted({namespace[: op.max_depth] for namespace in fitting})[op.offset : op.offset + op.limit]
 
     def _write(self, op: PutOp) -> None:

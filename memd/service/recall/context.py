@@ -2,33 +2,44 @@
 
 from collections.abc import Callable, Collection
 from datetime import datetime
-from typing import get_args
+from typing import Annotated, get_args
 
-from memd.records import RECORD_KINDS, Json, Kind
-from memd.service import params
+from memd.records import VERBATIM_KINDS, Json, Kind
 from memd.service.audit import read_event
-from memd.service.filters import readable_filter
+from memd.service.caller import Caller
+from memd.service.filters import CompiledFilter, readable_filter
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Count, Name, Params, doc
 from memd.service.recall.arrangement import Contender, arrange
-from memd.service.recall.finding import Result, find
-from memd.service.recall.search import pairs_around
-from memd.service.runtime import Caller
+from memd.service.recall.candidates import pairs_around
+from memd.service.recall.pipeline import RecallOptions, Result, find
 from memd.store.database import Queries
 from memd.text.prompt_block import Entry, Section, build_block, notes_on
 
 _MOST_PER_SECTION = 40
 _MOST_RECALLED = 15
-_LASTING = [kind for kind in get_args(Kind) if kind not in (*RECORD_KINDS, "scratch")]
+_LASTING = [kind for kind in get_args(Kind) if kind not in (*VERBATIM_KINDS, "scratch")]
 
 
-def context(caller: Caller, given: params.Context) -> Json:
-    options = params.RecallOptions(scope=given.scope, limit=_MOST_RECALLED)
+class Context(Params, kw_only=True):
+    query: Annotated[str | None, doc("What to recall. Without it, the most important memories are given.")] = None
+    scope: Annotated[Name | None, doc("This scope and `global`. Without it, every scope.")] = None
+    session: Annotated[Name | None, doc("Include the latest episodes of this conversation.")] = None
+    max_tokens: Annotated[Count, doc("The budget for the whole block.")] = 1500
+
+
+@method("memory.context", access="anyone", resend="always", result="`{text, ids, tokens}`")
+def context(caller: Caller, given: Context) -> Json:
+    """Lays out pinned memories, a session's latest turns and recalled memories as one block for a prompt. `text` is
+    empty if there is nothing to say."""
+    options = RecallOptions(scope=given.scope, limit=_MOST_RECALLED)
     wanted = readable_filter(caller, None, given.scope)
-    model = caller.model()
-    caller.count_day_of_use()
+    model = caller.runtime.serving_model()
+    caller.runtime.clock.count_day_of_use(caller.queries)
     recalled = {each.place.id: each for each in (find(caller, given.query, wanted, options) if given.query else [])}
 
     def entries(memories: list[Json]) -> list[Entry]:
-        return [_entry(memory, recalled.get(memory["id"]), caller.local) for memory in memories]
+        return [_entry(memory, recalled.get(memory["id"]), caller.runtime.clock.local) for memory in memories]
 
     with caller.queries() as queries:
         pinned = _most_important(queries, wanted, {"pinned": True})
@@ -56,11 +67,11 @@ def context(caller: Caller, given: params.Context) -> Json:
         # Only what the query recalled was used. The rest would be included whatever was asked.
         used = [id for id in block.ids if id in recalled]
         asked = read_event("context", given.query, scope=given.scope, session=given.session)
-        queries.run("deliver", ids=block.ids, wanted=wanted, reinforced=used, asked=asked)
+        queries.run("read_results", ids=block.ids, wanted=wanted, reinforced=used, asked=asked)
     return block._asdict()
 
 
-def _most_important(queries: Queries, wanted: Json, narrowing: Json) -> list[Json]:
+def _most_important(queries: Queries, wanted: CompiledFilter, narrowing: CompiledFilter) -> list[Json]:
     """With their replacements above them, and without their repeats."""
     chosen = queries.values("most_important", filter=wanted | narrowing, limit=_MOST_PER_SECTION)
     memories = {memory["id"]: memory for memory in chosen}
@@ -74,9 +85,9 @@ def _most_important(queries: Queries, wanted: Json, narrowing: Json) -> list[Jso
     return [memories[place.id] | place.marks for place in arrange(contenders, pairs)]
 
 
-def _read(queries: Queries, ids: Collection[str], wanted: Json) -> list[Json]:
+def _read(queries: Queries, ids: Collection[str], wanted: CompiledFilter) -> list[Json]:
     """This is not logged as a read: the block's own event lists what was shown."""
-    return queries.values("deliver", ids=list(ids), wanted=wanted, reinforced=[], asked=None) if ids else []
+    return queries.values("read_results", ids=list(ids), wanted=wanted, reinforced=[], asked=None) if ids else []
 
 
 def _entry(memory: Json, result: Result | None, local: Callable[[datetime], datetime]) -> Entry:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from memd.models.calibration import Calibration
-from memd.service.recall.search import Candidate
+from memd.service.recall.candidates import Candidate
 
 # Up to this closeness, meaning counts in full. Above it, what is left to 1 is shared out up to an equal text.
 _KNEE = 1.5

@@ -1,13 +1,13 @@
 """The signals that rank a memory. Each is a part of its score, on a scale where a perfect match has 1.
 
-docs/benchmarks.md measures what each one earns.
+docs/reference/benchmarks.md measures what each one earns.
 """
 
 import math
 from datetime import datetime
 
 from memd.service.recall.pool import Match, Pool
-from memd.service.recall.question import Question
+from memd.service.recall.query import Query
 from memd.text.periods import Period
 
 # How many turns to each side count as a turn's neighbours.
@@ -15,14 +15,14 @@ REACH = 2
 _DAY_SECONDS = 86400
 
 
-def own_signals(match: Match, question: Question) -> dict[str, float]:
+def own_signals(match: Match, query: Query) -> dict[str, float]:
     """The signals that need no other memory."""
     memory, fit = match.candidate, match.fit
     return {
         "keywords": (1 - match.vector_weight) * match.keywords,
         "meaning": match.vector_weight * match.meaning,
-        "period": 0.45 * nearness(memory.created_at, question.periods),
-        "subject": 0.2 * question.names(memory.subject),
+        "period": 0.45 * nearness(memory.created_at, query.periods),
+        "subject": 0.2 * query.names(memory.subject),
         # A question matches a query well, and answers nothing. In a conversation, its reply is lifted instead.
         "question": -0.12 * fit * (not memory.is_turn and memory.text.rstrip().endswith(("?", "？"))),
         # These two only break near-ties.

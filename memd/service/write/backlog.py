@@ -1,4 +1,4 @@
-"""Judges, in the background, the memories that were stored before there was a judge."""
+"""What earlier releases left undone, done in the background: making terms anew, and judging memories."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -6,18 +6,37 @@ from uuid import UUID
 
 from memd.errors import NotFound, Paused
 from memd.judge.verdicts import Verdict
-from memd.service.runtime import UPKEEP, Caller, Runtime
-from memd.service.write.neighbours import Nominator, as_verdicts
+from memd.service.caller import UPKEEP, Caller
+from memd.service.runtime import Runtime
+from memd.service.write.neighbours import NeighbourSearch, as_verdicts
+from memd.service.write.passages import terms_of
 from memd.service.write.prepare import again_if_model_changed
 from memd.service.write.update import instead_of_merging, judge_stored, read_claim
+from memd.store.database import JsonList
+from memd.text.terms import TERMS_VERSION
 
 # Nobody asked for a change, so both rows stay.
 _FOUND_TWICE = Verdict("repeats", reason="both say the same")
+_PASSAGES_PER_STEP = 200
 
 
-def judge_unchecked(runtime: Runtime) -> None:
-    """Each memory has a transaction of its own, so that no writer waits long."""
+def work_off_backlog(runtime: Runtime) -> None:
+    """In short transactions, so that no writer waits long. The judge finds neighbours by terms, so those come first."""
     caller = Caller(runtime, UPKEEP)
+    _renew_terms(caller)
+    _judge_unchecked(caller)
+
+
+def _renew_terms(caller: Caller) -> None:
+    while True:
+        with caller.queries() as queries:
+            old = queries.tuples("passages_with_old_terms", version=TERMS_VERSION, limit=_PASSAGES_PER_STEP)
+            if not old:
+                return
+            queries.run("renew_terms", passages=JsonList({"id": id, **terms_of(text)} for id, text in old))
+
+
+def _judge_unchecked(caller: Caller) -> None:
     with caller.queries() as queries:
         due = queries.tuples("next_unchecked")
     for memory_id, scope in due:
@@ -28,13 +47,13 @@ def judge_unchecked(runtime: Runtime) -> None:
 @again_if_model_changed
 def _judge(caller: Caller, memory_id: UUID, scope: str) -> None:
     """As when it was written: against the memories before it. Each later one has its own turn."""
-    model = caller.model()
-    nominator = Nominator(caller, model, [scope])
+    model = caller.runtime.serving_model()
+    search = NeighbourSearch(caller, model, [scope])
     with caller.writing(scope) as queries:
         queries.run("lock_unchecked", id=memory_id, model=model.id)
         findings = []
         if stored := read_claim(queries, model, memory_id):
-            searched = nominator.search(
+            searched = search.for_stored(
                 stored.shelf, stored.claim, before=stored.created_at + timedelta(microseconds=1)
             )
             findings = judge_stored(queries, model, stored, searched, is_latest=False)

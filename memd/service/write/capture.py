@@ -2,14 +2,16 @@
 
 import json
 from collections import Counter
+from typing import Annotated
 from uuid import UUID, uuid5
 
 from memd.ids import personal_id
 from memd.records import Json
-from memd.service import params
-from memd.service.forgetting import EVERYTHING
-from memd.service.runtime import Caller
-from memd.service.write.store import store_many
+from memd.service.caller import Caller
+from memd.service.filters import EVERYTHING
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Name, Params, Time, doc
+from memd.service.write.store import StoreMany, store_many
 from memd.text.statements import lasting_statements
 
 # Stored ids are derived from it, so it can never change.
@@ -19,10 +21,28 @@ _USER_ROLES = ("user", "human")
 _TURNS_PER_STEP = 16
 
 
-def capture(caller: Caller, given: params.Capture) -> Json:
-    turns = _identify(given, caller.id_salt())
+class Message(Params, kw_only=True):
+    role: Annotated[Name, doc("Who spoke, such as `user` or `assistant`.")]
+    content: Annotated[str, doc("What was said. An empty message is skipped.")]
+    id: Annotated[Name | None, doc("Its name within the session.")] = None
+    created_at: Annotated[Time | None, doc("When.")] = None
+
+
+class Capture(Params, kw_only=True):
+    messages: Annotated[list[Message], doc("In order, each `{role, content, id?, created_at?}`.")]
+    session: Annotated[Name, doc("The conversation.")]
+    scope: Annotated[Name, doc("Where its memories go.")] = "global"
+
+
+@method("memory.capture", access="anyone", resend="always", result="`{episodes, memories}`, both lists of ids")
+def capture(caller: Caller, given: Capture) -> Json:
+    """Keeps a conversation's turns as episodes, each once, and lifts the user's lasting statements into memories
+    that are `based_on` their turn. A repeat stores nothing and returns the same ids."""
+    turns = _identify(given, caller.runtime.id_salt())
     times = {
-        each: caller.time("messages.created_at", m.created_at) for each, m in turns.items() if m.created_at is not None
+        each: caller.runtime.clock.read("messages.created_at", m.created_at)
+        for each, m in turns.items()
+        if m.created_at is not None
     }
     with caller.queries() as queries:
         known = set(queries.values("matching_ids", filter=EVERYTHING | {"ids": list(turns)}))
@@ -33,12 +53,12 @@ def capture(caller: Caller, given: params.Capture) -> Json:
     new = [turn_id for turn_id in turns if turn_id not in known]
     for start in range(0, len(new), _TURNS_PER_STEP):
         items = [item for each in new[start : start + _TURNS_PER_STEP] for item in _items(given, each, turns[each])]
-        store_many(caller, params.StoreMany(items=items, atomic=True))
+        store_many(caller, StoreMany(items=items, atomic=True))
     with caller.queries() as queries:
         return {"episodes": list(turns), "memories": queries.values("ids_based_on", ids=list(turns))}
 
 
-def _identify(given: params.Capture, salt: UUID | None) -> dict[str, params.Message]:
+def _identify(given: Capture, salt: UUID | None) -> dict[str, Message]:
     """A message without an id is known by what it says, and by how often the call has said that before."""
     turns = {}
     seen: Counter[tuple[str | None, ...]] = Counter()
@@ -51,7 +71,7 @@ def _identify(given: params.Capture, salt: UUID | None) -> dict[str, params.Mess
     return turns
 
 
-def _items(given: params.Capture, turn_id: str, message: params.Message) -> list[Json]:
+def _items(given: Capture, turn_id: str, message: Message) -> list[Json]:
     shared = {"scope": given.scope, "session": given.session, "created_at": message.created_at}
     turn: Json = {"id": turn_id, "content": message.content, "kind": "episode", "subject": message.role, "dedup": False}
     statements = lasting_statements(message.content) if message.role.lower() in _USER_ROLES else []

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, cast
 
+import msgspec
 import numpy as np
 
+from memd.index.keywords import Shelf
 from memd.index.passages import Narrowing, Passages
 from memd.judge.features import pair_up
 from memd.judge.network import shipped_network
@@ -16,8 +18,9 @@ from memd.judge.note import Note
 from memd.judge.verdicts import LIKELY, Verdict, judge
 from memd.models.calibration import Calibration
 from memd.models.encoder import Floats
-from memd.records import Json
-from memd.service.runtime import Caller, Model
+from memd.records import Relation, Similar
+from memd.service.caller import Caller
+from memd.service.model_switch.state import Model
 from memd.store.database import JsonList
 from memd.text.terms import terms
 
@@ -32,7 +35,7 @@ _RELATED_SURPRISE = 5.5
 _RELATED_SHARE = 0.3
 # Of a write's links and suggestions. Disputes have no limit.
 _MOST_KEPT = 3
-# As in the routine `neighbours`. A longer text is a document in all but name, and only its exact repeats are found.
+# As in the SQL function `neighbours`. A longer text is a document in all but name, and only its exact repeats are found.
 _LONGEST_JUDGED_BYTES = 8000
 
 
@@ -72,72 +75,116 @@ class Finding(NamedTuple):
     is_close: bool
 
 
-def nearest_chunks(
-    passages: Passages, shelf: Json, claim: Claim, calibration: Calibration, until: float | None = None
+class Neighbour(msgspec.Struct):
+    """As the SQL function `neighbours` returns it."""
+
+    id: str
+    content: str
+    kind: str
+    subject: str | None
+    cosine: float
+    is_later: bool
+
+
+class Searched(TypedDict):
+    """What the SQL function `neighbours` takes: the index's nominees, and how to choose among newer passages."""
+
+    passage_ids: list[int]
+    # The index had this shelf up to this revision.
+    shelf: int | None
+    revision: int
+    terms: list[int]
+    least_cosine: float
+    by_vector: int
+    by_terms: int
+
+
+class VerdictRow(TypedDict):
+    """The SQL type `verdict`."""
+
+    id: str
+    relation: str
+    confidence: float
+    is_dispute: bool
+    reason: str
+    is_linked: bool
+
+
+def nearest_passages(
+    passages: Passages, shelf: Shelf, claim: Claim, calibration: Calibration, until: float | None = None
 ) -> list[int]:
     """Claims about other subjects are searched apart. They are only linked, and must not crowd out the rest."""
     least_cosine = calibration.cosine_at(_LEAST_CLOSENESS)
-    everyone = passages.eligible([shelf["id"]], Narrowing({}, [], until=until))
-    same = everyone & passages.eligible([shelf["id"]], Narrowing({"subject": [claim.subject]}, []))
-    chunks = passages.best_by_vector(claim.vector, same, _BY_VECTOR, least_cosine)
-    chunks += passages.best_by_terms(passages.keywords([shelf], claim.all_terms), same, _BY_TERMS)
-    if (others := everyone & ~same).any():
-        chunks += passages.best_by_vector(claim.vector, others, _MOST_KEPT, least_cosine)
-    return chunks
+    same = Narrowing({"subject": [claim.subject]}, until=until)
+    others = Narrowing(except_subjects=[claim.subject], until=until)
+    return [
+        *passages.best_by_vector([shelf], same, claim.vector, _BY_VECTOR, least_cosine),
+        *passages.best_by_terms([shelf], same, passages.keywords([shelf], claim.all_terms), _BY_TERMS),
+        *passages.best_by_vector([shelf], others, claim.vector, _MOST_KEPT, least_cosine),
+    ]
 
 
-class Nominator:
-    """Make it before the write's transaction. The routine `neighbours` covers whatever is written in between."""
+class NeighbourSearch:
+    """Make it before the write's transaction. The SQL function `neighbours` covers whatever is written in between."""
 
     def __init__(self, caller: Caller, model: Model, scopes: Iterable[str]) -> None:
         self._agent = caller.agent
-        self._copy = caller.copy(model)
+        self._mirror = caller.runtime.mirrors.for_model(model.id, model.calibration.dimensions)
         self._calibration = model.calibration
-        self._shelves: list[Json] = []
+        # By scope, visibility and, if that is private, agent.
+        self._shelves: dict[tuple[str, str, str | None], Shelf] = {}
         if scopes := list(set(scopes)):
             with caller.queries() as queries:
-                self._shelves = queries.rows("compared_shelves", scopes=scopes)
-                self._copy.catch_up(queries, self._shelves)
+                self._shelves = {row[:3]: Shelf(*row[3:]) for row in queries.tuples("compared_shelves", scopes=scopes)}
+                self._mirror.catch_up(queries, list(self._shelves.values()))
 
-    def shelf(self, scope: str, visibility: str) -> Json | None:
-        """The shelf that the caller's new memory will be put on, if it exists."""
-        wanted = (scope, visibility, self._agent if visibility == "private" else None)
-        return next((s for s in self._shelves if (s["scope"], s["visibility"], s["agent"]) == wanted), None)
+    def for_draft(self, scope: str, visibility: str, claim: Claim) -> Searched:
+        shelf = self._shelves.get((scope, visibility, self._agent if visibility == "private" else None))
+        return self._search(shelf, claim, None)
 
-    def search(self, shelf: Json | None, claim: Claim, before: datetime | None = None) -> Json:
-        """What the routine `neighbours` takes as `searched`."""
-        searched: Json = {
-            "chunks": [],
-            "terms": claim.all_terms,
-            "least_cosine": self._calibration.cosine_at(_LEAST_CLOSENESS),
-            "by_vector": _BY_VECTOR,
-            "by_terms": _BY_TERMS,
-        }
-        if shelf is not None:
-            searched |= {"shelf": shelf["id"], "revision": self._copy.revision(shelf["id"])}
-            with self._copy.passages.lock:
-                until = before.timestamp() if before else None
-                searched["chunks"] = nearest_chunks(self._copy.passages, shelf, claim, self._calibration, until)
-        return searched
+    def for_stored(self, shelf_id: int, claim: Claim, before: datetime | None = None) -> Searched:
+        shelf = next((each for each in self._shelves.values() if each.id == shelf_id), None)
+        return self._search(shelf, claim, before.timestamp() if before else None)
+
+    def _search(self, shelf: Shelf | None, claim: Claim, until: float | None) -> Searched:
+        # Read first: the mirror may move on during the search, and a passage is better seen twice than never.
+        revision = self._mirror.revision(shelf.id) if shelf else 0
+        return Searched(
+            passage_ids=nearest_passages(self._mirror.passages, shelf, claim, self._calibration, until)
+            if shelf
+            else [],
+            shelf=shelf.id if shelf else None,
+            revision=revision,
+            terms=claim.all_terms,
+            least_cosine=self._calibration.cosine_at(_LEAST_CLOSENESS),
+            by_vector=_BY_VECTOR,
+            by_terms=_BY_TERMS,
+        )
 
 
-def judge_neighbours(calibration: Calibration, claim: Claim, neighbours: list[Json], is_latest: bool) -> list[Finding]:
+def read_neighbours(found: object) -> list[Neighbour]:
+    return msgspec.convert(found, list[Neighbour])
+
+
+def judge_neighbours(
+    calibration: Calibration, claim: Claim, neighbours: list[Neighbour], is_latest: bool
+) -> list[Finding]:
     """The findings that are worth keeping, the surest first. With `is_latest`, the claim is the newest of all."""
     own = Note(claim.content, claim.kind)
     # "Likes tea" about two people is two facts.
-    comparable = [each for each in neighbours if each["subject"] == claim.subject]
-    later = {each["id"] for each in neighbours if each["is_later"] and not is_latest}
+    comparable = [each for each in neighbours if each.subject == claim.subject]
+    later = {each.id for each in neighbours if each.is_later and not is_latest}
     pairs = []
     for each in comparable:
-        other = Note(each["content"], each["kind"])
-        older, newer = (own, other) if each["id"] in later else (other, own)
-        pairs.append(pair_up(older, newer, each["cosine"], calibration))
-    verdicts = dict(zip((each["id"] for each in comparable), judge(pairs, shipped_network()), strict=True))
+        other = Note(each.content, each.kind)
+        older, newer = (own, other) if each.id in later else (other, own)
+        pairs.append(pair_up(older, newer, each.cosine, calibration))
+    verdicts = dict(zip((each.id for each in comparable), judge(pairs, shipped_network()), strict=True))
     findings = [
         Finding(
-            each["id"],
-            verdicts.get(each["id"], Verdict("neither")),
-            each["id"] in later,
+            each.id,
+            verdicts.get(each.id, Verdict("neither")),
+            each.id in later,
             _is_close(calibration, claim.content, each),
         )
         for each in neighbours
@@ -149,24 +196,26 @@ def judge_neighbours(calibration: Calibration, claim: Claim, neighbours: list[Js
 
 
 def as_verdicts(findings: Iterable[Finding]) -> JsonList:
-    """What the routine `apply_verdicts` takes."""
+    """What the SQL function `apply_verdicts` takes."""
     return JsonList(
-        {
-            **each.verdict._asdict(),
-            "id": each.id,
-            "relation": "related" if each.verdict.relation == "neither" else each.verdict.relation,
-            "is_linked": not each.verdict.is_dispute and (each.is_close or _is_likely(each.verdict)),
-        }
+        VerdictRow(
+            id=each.id,
+            relation="related" if each.verdict.relation == "neither" else each.verdict.relation,
+            confidence=each.verdict.confidence,
+            is_dispute=each.verdict.is_dispute,
+            reason=each.verdict.reason,
+            is_linked=not each.verdict.is_dispute and (each.is_close or _is_likely(each.verdict)),
+        )
         for each in findings
     )
 
 
-def as_similar(findings: Iterable[Finding]) -> list[Json]:
+def as_similar(findings: Iterable[Finding]) -> list[Similar]:
     """The `similar` of a store's result."""
     return [
-        {"id": each.id, "relation": each.verdict.relation, "confidence": each.verdict.confidence}
+        Similar(id=each.id, relation=cast(Relation, each.verdict.relation), confidence=each.verdict.confidence)
         if _is_likely(each.verdict)
-        else {"id": each.id, "relation": "related"}
+        else Similar(id=each.id, relation="related")
         for each in findings
         if not each.is_later and (each.is_close or _is_likely(each.verdict))
     ][:_MOST_KEPT]
@@ -176,9 +225,9 @@ def _is_likely(verdict: Verdict) -> bool:
     return verdict.relation != "neither" and verdict.confidence >= LIKELY
 
 
-def _is_close(calibration: Calibration, content: str, neighbour: Json) -> bool:
-    texts = (content, neighbour["content"])
+def _is_close(calibration: Calibration, content: str, neighbour: Neighbour) -> bool:
+    texts = (content, neighbour.content)
     if min(map(calibration.readable_share, texts)) >= 0.5:
-        return calibration.surprise(neighbour["cosine"]) >= _RELATED_SURPRISE
+        return calibration.surprise(neighbour.cosine) >= _RELATED_SURPRISE
     own, other = (set(terms(text[:2000])) for text in texts)
     return len(own & other) >= _RELATED_SHARE * max(1, min(len(own), len(other)))

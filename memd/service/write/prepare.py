@@ -9,22 +9,22 @@ from typing import ParamSpec, TypeVar
 import msgspec
 
 from memd.records import Json
-from memd.service import params
-from memd.service.runtime import Caller
+from memd.service.caller import Caller
+from memd.service.protocol.params import Fields
 from memd.store.database import ModelChanged
 
-_FIELD_NAMES = ("content", *params.Fields.__struct_fields__)
+_FIELD_NAMES = ("content", *Fields.__struct_fields__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def given_fields(caller: Caller, given: params.Store | params.Update) -> Json:
+def given_fields(caller: Caller, given: Fields) -> Json:
     """The memory's fields that the caller gave, as the database takes them."""
     fields = {name: value for name, value in msgspec.to_builtins(given).items() if name in _FIELD_NAMES}
     for name in ("created_at", "expires_at"):
         if fields.get(name) is not None:
-            fields[name] = caller.time(name, fields[name]).isoformat()
+            fields[name] = caller.runtime.clock.read(name, fields[name]).isoformat()
     if fields.get("created_at") is None:
         fields.pop("created_at", None)
     for name in {"tags", "based_on"} & fields.keys():

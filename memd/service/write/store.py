@@ -3,14 +3,28 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Annotated, Any
+from uuid import UUID
+
+from msgspec import Meta
 
 from memd.errors import MemdError, Paused
-from memd.records import GLOBAL_SCOPE, RECORD_KINDS, Json
-from memd.service import params
-from memd.service.runtime import Caller, Model
-from memd.service.validation import accept
-from memd.service.write.indexing import IndexedText, Indexer, one_ahead
-from memd.service.write.neighbours import Claim, Nominator, as_similar, as_verdicts, judge_neighbours
+from memd.records import GLOBAL_SCOPE, VERBATIM_KINDS, Json
+from memd.service.caller import Caller
+from memd.service.model_switch.state import Model
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Fields, Params, doc
+from memd.service.protocol.validation import accept
+from memd.service.write.neighbours import (
+    Claim,
+    NeighbourSearch,
+    Searched,
+    as_similar,
+    as_verdicts,
+    judge_neighbours,
+    read_neighbours,
+)
+from memd.service.write.passages import IndexedText, Indexer, one_ahead
 from memd.service.write.prepare import again_if_model_changed, given_fields
 from memd.store.database import Queries
 
@@ -32,7 +46,7 @@ class Draft:
 
     @property
     def is_compared(self) -> bool:
-        return self.dedup and self.fields.get("kind") not in RECORD_KINDS
+        return self.dedup and self.fields.get("kind") not in VERBATIM_KINDS
 
 
 @dataclass(frozen=True)
@@ -43,28 +57,62 @@ class _Prepared:
     text: IndexedText
     claim: Claim
     # None for a memory that is not judged.
-    searched: Json | None
+    searched: Searched | None
 
 
+class Store(Fields, kw_only=True):
+    content: Annotated[str, doc("The text.")]
+    id: Annotated[
+        UUID | None,
+        doc("The id for a new memory. If a memory in any state has it, that one is returned as a `duplicate`."),
+    ] = None
+    dedup: Annotated[bool, doc("False stores a new memory without looking for repeats or conflicts.")] = True
+    supersedes: Annotated[
+        Annotated[list[UUID], Meta(max_length=1000)] | None,
+        doc("The memories that this one replaces. They are superseded in the same transaction."),
+    ] = None
+
+
+@method(
+    "memory.store",
+    access="anyone",
+    resend="if_recognised",
+    result="`{outcome, memory, conflict?: {id, with, reason}, similar: [{id, relation, confidence?}], redacted}`",
+)
 @again_if_model_changed
-def store(caller: Caller, given: params.Store) -> Json:
+def store(caller: Caller, given: Store) -> Json:
+    """Stores a memory, and answers after the commit. `outcome` is `created`, `duplicate`, `merged` or `conflict`.
+    `conflict.with` is the id of the other memory. `similar` has up to three older memories, and whether the new
+    one likely `repeats` or `replaces` each, or is only `related`."""
     draft = _draft(caller, given, [])
     model, (prepared,) = _prepare(caller, [draft], Indexer([draft.fields["content"]]))
     with caller.writing(draft.scope) as queries:
         return _write(queries, model, prepared)
 
 
-def store_many(caller: Caller, given: params.StoreMany) -> Json:
+class StoreMany(Params, kw_only=True):
+    items: Annotated[list[Any], doc("Each is the parameters of one `memory.store`.")]
+    atomic: Annotated[bool, doc("Store all or nothing: the first bad item fails the whole call.")] = False
+
+
+@method(
+    "memory.store_many",
+    access="anyone",
+    resend="if_recognised",
+    result="`{results}`: for each item, a store result or `{error: {code, message}}`",
+)
+def store_many(caller: Caller, given: StoreMany) -> Json:
+    """Stores memories in order, so a later item can repeat or correct an earlier one."""
     results: dict[int, Json] = {}
     drafts: dict[int, Draft] = {}
     for place, item in enumerate(given.items):
         try:
-            drafts[place] = _draft(caller, *accept(caller.runtime.config, item, params.Store))
+            drafts[place] = _draft(caller, *accept(caller.runtime.config, item, Store))
         except MemdError as error:
             results[place] = _failure(place, error, given.atomic)
     groups = list(_groups(drafts, len(given.items) if given.atomic else _GROUP_SIZE))
     indexers = [Indexer([draft.fields["content"] for draft in group.values()]) for group in groups]
-    for group, indexer in zip(groups, one_ahead(indexers, caller.model), strict=True):
+    for group, indexer in zip(groups, one_ahead(indexers, caller.runtime.serving_model), strict=True):
         try:
             results |= _write_group(caller, group, indexer, given.atomic)
         except MemdError as error:
@@ -77,25 +125,24 @@ def store_many(caller: Caller, given: params.StoreMany) -> Json:
     return {"results": [results[place] for place in range(len(given.items))]}
 
 
-def _draft(caller: Caller, given: params.Store, redacted: list[str]) -> Draft:
+def _draft(caller: Caller, given: Store, redacted: list[str]) -> Draft:
     superseded = list(dict.fromkeys(map(str, given.supersedes or ())))
     fields = given_fields(caller, given) | {"id": given.id and str(given.id), "supersedes": superseded}
     return Draft(fields, given.dedup, redacted)
 
 
 def _prepare(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tuple[Model, list[_Prepared]]:
-    model = caller.model()
-    caller.count_day_of_use()
+    model = caller.runtime.serving_model()
+    caller.runtime.clock.count_day_of_use(caller.queries)
     texts = indexer.take(model)
-    nominator = Nominator(caller, model, (draft.scope for draft in drafts if draft.is_compared))
+    search = NeighbourSearch(caller, model, (draft.scope for draft in drafts if draft.is_compared))
 
     def prepare(draft: Draft, text: IndexedText) -> _Prepared:
         fields, terms = draft.fields, [passage["terms"] for passage in text.passages]
         claim = Claim(fields["content"], fields.get("kind", "fact"), fields.get("subject"), terms, text.embeddings)
         if not (draft.is_compared and claim.can_be_judged):
             return _Prepared(draft, text, claim, None)
-        shelf = nominator.shelf(draft.scope, fields.get("visibility", "shared"))
-        return _Prepared(draft, text, claim, nominator.search(shelf, claim))
+        return _Prepared(draft, text, claim, search.for_draft(draft.scope, fields.get("visibility", "shared"), claim))
 
     return model, list(map(prepare, drafts, texts))
 
@@ -108,7 +155,9 @@ def _write(queries: Queries, model: Model, prepared: _Prepared) -> Json:
         neighbours = queries.value(
             "neighbours_of_draft", fields=draft.fields, vector=claim.vector, model=model.id, searched=prepared.searched
         )
-        findings = judge_neighbours(model.calibration, claim, neighbours, is_latest="created_at" not in draft.fields)
+        findings = judge_neighbours(
+            model.calibration, claim, read_neighbours(neighbours), is_latest="created_at" not in draft.fields
+        )
     findings = [each for each in findings if each.id not in draft.fields["supersedes"]]
     reworded = next((each.id for each in findings if each.verdict.relation == "same"), None)
     findings = [] if reworded else findings

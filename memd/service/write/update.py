@@ -1,19 +1,30 @@
 """Changing stored memories, and judging them where they stand."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 from uuid import UUID
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from memd.errors import InvalidParams
 from memd.judge.verdicts import Verdict
 from memd.records import Json
-from memd.service import params
-from memd.service.reading import fetch
-from memd.service.runtime import Caller, Model
-from memd.service.write.indexing import index_texts
-from memd.service.write.neighbours import Claim, Finding, Nominator, as_verdicts, judge_neighbours
+from memd.service.caller import Caller
+from memd.service.memories import fetch
+from memd.service.model_switch.state import Model
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Fields, Params, Version, doc
+from memd.service.write.neighbours import (
+    Claim,
+    Finding,
+    NeighbourSearch,
+    Searched,
+    as_verdicts,
+    judge_neighbours,
+    read_neighbours,
+)
+from memd.service.write.passages import index_texts
 from memd.service.write.prepare import again_if_model_changed, given_fields
 from memd.store.database import Queries
 from memd.text.comparison import compare
@@ -25,11 +36,20 @@ _EDITED_INTO_REPEAT = Verdict("replaces", is_dispute=True, reason="both say the 
 class StoredClaim(NamedTuple):
     id: UUID
     claim: Claim
-    shelf: Json
+    shelf: int
     created_at: datetime
 
 
-def update(caller: Caller, given: params.Update) -> Json:
+class Update(Fields, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+    content: Annotated[str | UnsetType, doc("The new text.")] = UNSET
+    expected_version: Annotated[Version | None, doc("Fail with -32003 unless this is its version.")] = None
+    reason: Annotated[str | None, doc("Why it is changed.")] = None
+
+
+@method("memory.update", access="anyone", resend="never", result="`{memory}`")
+def update(caller: Caller, given: Update) -> Json:
+    """Changes the fields given, as a new version. The others stay."""
     fields = given_fields(caller, given)
     if not fields:
         raise InvalidParams("Give at least one field to change, such as `content`.")
@@ -38,7 +58,15 @@ def update(caller: Caller, given: params.Update) -> Json:
     return {"memory": change(caller, given.id, fields, "update", given.reason, given.expected_version)}
 
 
-def feedback(caller: Caller, given: params.Feedback) -> Json:
+class Feedback(Params, kw_only=True):
+    id: Annotated[UUID, doc("The memory.")]
+    helpful: Annotated[bool, doc("Whether it helped.")]
+    note: Annotated[str | None, doc("Why, or why not.")] = None
+
+
+@method("memory.feedback", access="anyone", resend="never", result="`{memory}`")
+def feedback(caller: Caller, given: Feedback) -> Json:
+    """Says whether a memory helped. That changes its confidence, and so its place in later recalls."""
     with caller.queries() as queries:
         return {"memory": queries.value("give_feedback", id=given.id, helpful=given.helpful, note=given.note)}
 
@@ -47,12 +75,12 @@ def feedback(caller: Caller, given: params.Feedback) -> Json:
 def change(
     caller: Caller, memory_id: UUID, fields: Json, action: str, reason: str | None, expected_version: int | None = None
 ) -> Json:
-    model = caller.model()
+    model = caller.runtime.serving_model()
     text = index_texts(model, [fields["content"]])[0] if "content" in fields else None
-    caller.count_day_of_use()
+    caller.runtime.clock.count_day_of_use(caller.queries)
     with caller.queries() as queries:
         scope = fetch(queries, memory_id)["scope"]
-    nominator = Nominator(caller, model, [fields.get("scope") or scope])
+    search = NeighbourSearch(caller, model, [fields.get("scope") or scope])
     with caller.writing(scope) as queries:
         content_before = queries.value(
             "update_memory",
@@ -71,7 +99,7 @@ def change(
             is_latest = not is_dated and compare(content_before, stored.claim.content).relation != "same"
             if is_latest:
                 queries.run("note_statement", id=memory_id)
-            findings = judge_stored(queries, model, stored, nominator.search(stored.shelf, stored.claim), is_latest)
+            findings = judge_stored(queries, model, stored, search.for_stored(stored.shelf, stored.claim), is_latest)
             verdicts = as_verdicts(instead_of_merging(findings, _EDITED_INTO_REPEAT))
             queries.run("apply_verdicts", id=memory_id, verdicts=verdicts, is_latest=is_latest)
         return fetch(queries, memory_id)
@@ -87,11 +115,13 @@ def read_claim(queries: Queries, model: Model, memory_id: UUID) -> StoredClaim |
     return None
 
 
-def judge_stored(queries: Queries, model: Model, stored: StoredClaim, searched: Json, is_latest: bool) -> list[Finding]:
+def judge_stored(
+    queries: Queries, model: Model, stored: StoredClaim, searched: Searched, is_latest: bool
+) -> list[Finding]:
     neighbours = queries.value(
         "neighbours_of_stored", id=stored.id, vector=stored.claim.vector, model=model.id, searched=searched
     )
-    return judge_neighbours(model.calibration, stored.claim, neighbours, is_latest)
+    return judge_neighbours(model.calibration, stored.claim, read_neighbours(neighbours), is_latest)
 
 
 def instead_of_merging(findings: list[Finding], verdict: Verdict) -> list[Finding]:

@@ -3,7 +3,7 @@
 SELECT record_event(%(event)s, %(memories)s::uuid[]);
 
 -- name: list_events
--- Named a filter, so that it is planned with its values in hand.
+-- plan: each time
 SELECT event_json(e)
 FROM events e, LATERAL (SELECT %(filter)s::jsonb AS f) given
 WHERE (NOT f ? 'memory' OR id = ANY (events_about((f ->> 'memory')::uuid)))
@@ -35,6 +35,7 @@ WHERE id IN (
 ORDER BY at, id;
 
 -- name: replay_steps
+-- plan: each time
 -- A recall that names no task or session belongs with the next thing that its agent wrote, if that came soon.
 WITH given AS (SELECT %(filter)s::jsonb AS f),
 named AS MATERIALIZED (

@@ -1,4 +1,5 @@
 -- name: matching_ids
+-- plan: each time
 SELECT id::text FROM matching(%(filter)s) ORDER BY created_at DESC, position DESC;
 
 -- name: ids_of_other_users

@@ -11,6 +11,7 @@ SELECT memory_json(ROW(v.*)::memories) AS memory, sensitive FROM versions v WHER
 SELECT give_feedback(%(id)s, %(helpful)s, %(note)s);
 
 -- name: list_memories
+-- plan: each time
 SELECT memory_json(page) AS memory, page.created_at, page.position
 FROM (
     SELECT * FROM matching(%(filter)s)
@@ -21,6 +22,7 @@ FROM (
 ORDER BY page.created_at DESC, page.position DESC;
 
 -- name: count_memories
+-- plan: each time
 SELECT count(*) FROM matching(%(filter)s);
 
 -- name: ids_starting_with
@@ -30,6 +32,7 @@ SELECT id FROM conflicts WHERE id BETWEEN %(low)s AND %(high)s
 LIMIT 10;
 
 -- name: most_important
+-- plan: each time
 SELECT memory_json(chosen)
 FROM (SELECT * FROM matching(%(filter)s) ORDER BY importance DESC, created_at DESC, position DESC LIMIT %(limit)s) chosen
 ORDER BY disputers(chosen.id, NULL) <> '{}', chosen.importance DESC, chosen.created_at DESC, chosen.position DESC;

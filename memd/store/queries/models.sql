@@ -6,6 +6,9 @@ INSERT INTO models (serving, recipe, calibration)
 VALUES (NOT EXISTS (SELECT FROM models WHERE serving), %(recipe)s, %(calibration)s)
 RETURNING id;
 
+-- name: record_weights
+UPDATE models SET recipe = recipe || jsonb_build_object('weights', %(weights)s::text) WHERE id = %(model)s;
+
 -- name: drop_next_model
 DELETE FROM models WHERE NOT serving;
 
@@ -22,16 +25,16 @@ ORDER BY c.id;
 -- name: count_embedded
 SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM vectors WHERE model = %(model)s);
 
--- name: scopes_of_chunks
+-- name: scopes_of_passages
 SELECT ARRAY(
-    SELECT DISTINCT m.scope FROM chunks c JOIN memories m ON m.id = c.memory WHERE c.id = ANY (%(chunks)s::bigint[])
+    SELECT DISTINCT m.scope FROM chunks c JOIN memories m ON m.id = c.memory WHERE c.id = ANY (%(passage_ids)s::bigint[])
 );
 
 -- name: lock_scopes_alone
 SELECT lock_scopes(%(scopes)s::text[]);
 
 -- name: add_vectors
-SELECT add_vectors(%(chunks)s::bigint[], %(embeddings)b::halfvec[], %(model)s::smallint);
+SELECT add_vectors(%(passage_ids)s::bigint[], %(embeddings)b::halfvec[], %(model)s::smallint);
 
 -- name: stop_writers
 SELECT pg_advisory_xact_lock(hashtext('memd model'), 0);

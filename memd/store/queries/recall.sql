@@ -8,6 +8,7 @@ WHERE shelf = ANY (%(shelves)s::bigint[]) AND live AND terms && %(terms)s::bigin
 GROUP BY term;
 
 -- name: search_exhaustively
+-- plan: each time
 WITH eligible AS MATERIALIZED (
     SELECT c.id,
         CASE WHEN c.terms && %(terms)s::bigint[]
@@ -23,9 +24,9 @@ SELECT
     ),
     ARRAY(SELECT id FROM eligible WHERE score > 0 ORDER BY score DESC, id DESC LIMIT %(size)s);
 
--- name: describe_chunks
-SELECT * FROM describe_chunks(
-    %(chunks)s::bigint[], %(memories)s::uuid[], %(wanted)s, %(model)s::smallint, %(vector)b::halfvec
+-- name: describe_passages
+SELECT * FROM describe_passages(
+    %(passage_ids)s::bigint[], %(memories)s::uuid[], %(wanted)s, %(model)s::smallint, %(vector)b::halfvec
 );
 
 -- name: turns_around
@@ -35,5 +36,5 @@ SELECT turns_around(%(ids)s::uuid[], %(reach)s);
 SELECT older::text, newer::text, relation, confidence, is_dispute, reason
 FROM pairs_around(%(ids)s::uuid[], %(as_of)s::timestamptz);
 
--- name: deliver
-SELECT deliver(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s);
+-- name: read_results
+SELECT read_results(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s);

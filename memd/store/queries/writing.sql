@@ -18,13 +18,13 @@ SELECT update_memory(
 
 -- name: stored_claim
 -- No row, unless the memory is one that can be judged.
-SELECT m.content, m.kind, m.subject, m.created_at, (SELECT to_jsonb(s) FROM shelves s WHERE id = m.shelf) AS shelf,
+SELECT m.content, m.kind, m.subject, m.created_at, m.shelf,
     ARRAY(SELECT unnest(terms) FROM chunks WHERE memory = m.id AND live ORDER BY start) AS terms,
     (
         SELECT avg(v.embedding::vector)::real[]
         FROM chunks c JOIN vectors v ON v.chunk = c.id AND v.model = %(model)s WHERE c.memory = m.id AND c.live
     ) AS vector
-FROM if_current(%(id)s) m WHERE NOT is_record(m.kind);
+FROM if_current(%(id)s) m WHERE NOT is_verbatim(m.kind);
 
 -- name: neighbours_of_stored
 SELECT neighbours(m, %(vector)b::halfvec, %(model)s::smallint, %(searched)s) FROM memories m WHERE id = %(id)s;
@@ -49,5 +49,14 @@ SELECT hold_model(%(model)s::smallint), refuse_if_paused((locked_memory(%(id)s))
 -- name: mark_unchecked
 INSERT INTO unchecked
 SELECT id FROM memories m
-WHERE owner = session_user AND is_current(m) AND NOT is_record(kind) AND coalesce(scope = %(scope)s, true)
+WHERE owner = session_user AND is_current(m) AND NOT is_verbatim(kind) AND coalesce(scope = %(scope)s, true)
 ON CONFLICT DO NOTHING;
+
+-- name: passages_with_old_terms
+SELECT c.id, substr(v.content, c.start + 1, c.stop - c.start)
+FROM chunks c, LATERAL (SELECT content FROM versions WHERE id = c.memory AND text_version = c.text_version LIMIT 1) v
+WHERE c.terms_version < %(version)s::smallint
+LIMIT %(limit)s;
+
+-- name: renew_terms
+SELECT renew_terms(%(passages)s);

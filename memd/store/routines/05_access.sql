@@ -1,14 +1,22 @@
--- Who sees and writes what. The user is the role that logged in, which no member can change. The agent is a setting
--- of the connection, which keeps one user's cooperating programs apart; left unset, it sees no private memory.
+-- Row-level security: who sees and writes what. There are two levels.
 --
--- Postgres runs a query's own comparisons before a policy that it thinks costlier, and EXPLAIN ANALYZE then tells how
--- they came out on hidden rows. So on a table with text, each condition that keeps users apart costs one operator at
--- most, and each command has a single policy.
+-- The user is the Postgres role that logged in (`session_user`, and the column `owner` in the tables). No member of a
+-- team can pass for another, so this level is a real barrier.
+--
+-- The agent is only a setting of the connection. It keeps one user's cooperating programs out of each other's private
+-- memories. A connection that has not set it sees no private memory.
+--
+-- The policies on tables with text must look cheap to the planner. Postgres runs the cheaper of two conditions first,
+-- so it could test a member's own `content = 'guess'` on hidden rows before the policy, and EXPLAIN ANALYZE would then
+-- show whether the guess was right. So the condition that keeps users apart is a single operator, and a command has a
+-- single policy, because Postgres would join several into one costlier condition.
+--
+-- docs/contribute/sql.md explains `OFFSET 0`.
 
 CREATE FUNCTION current_agent() RETURNS text LANGUAGE sql STABLE
 RETURN nullif(current_setting('memd.agent', true), '');
 
--- The owner, and the daemon's own upkeep, see every agent's memories.
+-- Whether the caller is the user in person, or the daemon's own upkeep. These see all of the user's agents' memories.
 CREATE FUNCTION is_owner() RETURNS boolean LANGUAGE sql STABLE
 RETURN coalesce(current_agent() IN ('owner', 'memd'), false);
 
@@ -17,13 +25,17 @@ CREATE POLICY includes_caller ON audiences USING (
     OR (owner = session_user AND (visibility = 'shared' OR agent = current_agent() OR is_owner()))
 );
 
--- Each use is inside a coalesce, without which the planner would expect hardly any row to pass.
+-- The upper half of a shelf's id is its audience's id, so the shelves of one audience are one range of ids. This view is
+-- the set of those ranges for the audiences that include the caller, and `shelf <@ ids` tests access in one operator.
+-- Each such test is wrapped in coalesce only to mislead the planner: it expects a bare `<@` to let hardly any row
+-- through, and would choose plans that are slow when nearly all pass.
 CREATE VIEW visible_shelves WITH (security_invoker) AS
 SELECT range_agg(int8range(id << 32, (id + 1) << 32)) AS ids FROM audiences;
 
 CREATE POLICY visible ON shelves USING (coalesce(id <@ (SELECT ids FROM visible_shelves), false));
 
--- A memory's owner cannot be updated. So this also keeps a member from taking another's team memory for their own.
+-- A row that is written must lie on a shelf of its own visibility, and of its own user unless it is a team memory.
+-- Nobody may update `owner`, so a member cannot move a colleague's team memory to a shelf of their own.
 CREATE POLICY on_visible_shelf ON memories
 USING (coalesce(shelf <@ (SELECT ids FROM visible_shelves), false))
 WITH CHECK (EXISTS (
@@ -32,7 +44,7 @@ WITH CHECK (EXISTS (
 ));
 CREATE POLICY in_own_name ON memories AS RESTRICTIVE FOR INSERT WITH CHECK (owner = session_user);
 
--- In these subqueries, OFFSET 0 keeps the planner from hashing all of memories to check a few rows.
+-- A passage that is written must lie on a team shelf, or on a shelf of its memory's user.
 CREATE POLICY on_visible_shelf ON chunks
 USING (coalesce(shelf <@ (SELECT ids FROM visible_shelves), false))
 WITH CHECK (EXISTS (
@@ -76,8 +88,9 @@ CREATE POLICY between_visible_memories ON links USING (
     AND EXISTS (SELECT FROM memories m WHERE m.id = links.target OFFSET 0)
 );
 
--- An agent sees its own events, and others' changes to memories that it sees. A query can give away what its
--- author knows, so others' reads are for the owner alone. The first two conditions are the cheap ones.
+-- An agent sees its own events, and others' changes to memories that it sees. It does not see others' reads, since a
+-- query can give away what its author knows; the owner sees those of their own agents. A change has a shelf, and a
+-- read has none. The first two conditions are the single operators that keep users apart, and the third is the full rule.
 CREATE POLICY own_or_about_visible ON events FOR SELECT USING (
     coalesce(CASE WHEN shelf IS NULL THEN owner END = (SELECT session_user::text), true)
     AND coalesce(shelf <@ (SELECT coalesce(ids, '{}') FROM visible_shelves), true)
@@ -104,6 +117,6 @@ CREATE POLICY own_row ON users USING (name = session_user);
 
 CREATE POLICY own_salt ON id_salts USING (owner = (SELECT session_user::text));
 
--- What a routine with the schema owner's rights may take into account: nothing that is another user's alone.
+-- Functions that are SECURITY DEFINER bypass the policies above. They use this to leave other users' shelves alone.
 CREATE FUNCTION is_open_to_user(shelf bigint) RETURNS boolean LANGUAGE sql STABLE
 RETURN EXISTS (SELECT FROM audiences WHERE id = shelf >> 32 AND coalesce(owner = session_user, true));

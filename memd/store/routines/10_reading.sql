@@ -87,7 +87,7 @@ CREATE FUNCTION matching(f jsonb) RETURNS SETOF memories LANGUAGE sql STABLE AS 
         AND (NOT f ? 'scope' OR shelf = ANY (ARRAY(SELECT id FROM shelves WHERE scope = ANY (texts(f -> 'scope')))))
 $$;
 
--- One memory, if it passes a filter. OFFSET 0 makes sure that it is found by its id.
+-- One memory, if it passes a filter.
 CREATE FUNCTION if_matching(memory_id uuid, f jsonb) RETURNS SETOF memories LANGUAGE sql STABLE AS $$
     SELECT * FROM (SELECT * FROM standing(instant(f -> 'as_of')) WHERE id = memory_id OFFSET 0) m WHERE fits(m, f)
 $$;
@@ -106,9 +106,9 @@ RETURN exp(greatest(-700,
     END::float8 * (1 - 0.8 * importance) * idle_days / (1 + ln(1 + recall_count::float8))
 ));
 
-CREATE FUNCTION days_used(owner text) RETURNS integer LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION days_used(user_name text) RETURNS integer LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN coalesce((SELECT u.days_used FROM users u WHERE u.name = owner), 0);
+    RETURN coalesce((SELECT u.days_used FROM users u WHERE u.name = user_name), 0);
 END
 $$;
 

@@ -1,7 +1,7 @@
--- Keeps chunks, vectors and the shelves' totals and revisions in step with memories.
+-- Keeps passages, vectors and the shelves' totals and revisions in step with memories.
 
--- Adds the live chunks of a memory to their shelf's totals or, with -1, takes them off.
-CREATE FUNCTION tally(memory_id uuid, sign integer) RETURNS void LANGUAGE plpgsql AS $$
+-- Adds the live passages of a memory to their shelf's totals or, with -1, takes them off.
+CREATE FUNCTION add_to_totals(memory_id uuid, sign integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE shelves
     SET chunk_count = chunk_count + sign * own.chunks, term_count = term_count + sign * own.terms,
@@ -24,27 +24,28 @@ BEGIN
 END
 $$;
 
--- Indexes one version's content. Each passage is {start, stop, terms, counts}, and has an embedding.
+-- Indexes one version's content. Each passage is {start, stop, terms, counts, terms_version}, and has an embedding.
 CREATE FUNCTION index_text(m memories, passages jsonb, embeddings halfvec[], model_id smallint, is_live boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     WITH given AS (
         SELECT * FROM ROWS FROM (
-            jsonb_to_recordset(passages) AS (start integer, stop integer, terms bigint[], counts smallint[]),
+            jsonb_to_recordset(passages)
+                AS (start integer, stop integer, terms bigint[], counts smallint[], terms_version smallint),
             unnest(embeddings)
-        ) p(start, stop, terms, counts, embedding)
+        ) p(start, stop, terms, counts, terms_version, embedding)
     ),
     added AS (
-        INSERT INTO chunks (memory, text_version, shelf, start, stop, length, live, terms, counts)
+        INSERT INTO chunks (memory, text_version, shelf, start, stop, length, live, terms, counts, terms_version)
         SELECT m.id, m.text_version, m.shelf, start, stop, (SELECT coalesce(sum(n), 0) FROM unnest(counts) n),
-            is_live, terms, counts
+            is_live, terms, counts, terms_version
         FROM given
         RETURNING id, start
     )
     INSERT INTO vectors (chunk, shelf, model, embedding)
     SELECT added.id, m.shelf, model_id, given.embedding FROM added JOIN given USING (start);
     IF is_live THEN
-        PERFORM tally(m.id, 1);
+        PERFORM add_to_totals(m.id, 1);
     END IF;
 END
 $$;
@@ -52,7 +53,7 @@ $$;
 -- Follows a change to what the index knows of a memory. Earlier contents follow to a narrower audience only.
 CREATE FUNCTION reindex(m memories) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM tally(m.id, -1);
+    PERFORM add_to_totals(m.id, -1);
     WITH changed AS (
         UPDATE chunks c
         SET live = (m.state = 'active' AND c.text_version = m.text_version), revision = DEFAULT,
@@ -64,23 +65,41 @@ BEGIN
         RETURNING c.id, c.shelf
     )
     UPDATE vectors v SET shelf = changed.shelf FROM changed WHERE v.chunk = changed.id AND v.shelf <> changed.shelf;
-    PERFORM tally(m.id, 1);
+    PERFORM add_to_totals(m.id, 1);
 END
 $$;
 
--- Gives chunks their vectors by a model. The caller holds their scopes' locks.
-CREATE FUNCTION add_vectors(chunk_ids bigint[], embeddings halfvec[], model_id smallint) RETURNS void
+-- Gives passages their vectors by a model. The caller holds their scopes' locks.
+CREATE FUNCTION add_vectors(passage_ids bigint[], embeddings halfvec[], model_id smallint) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO vectors (chunk, shelf, model, embedding)
     SELECT c.id, c.shelf, model_id, given.embedding
-    FROM unnest(chunk_ids, embeddings) given(chunk, embedding) JOIN chunks c ON c.id = given.chunk
+    FROM unnest(passage_ids, embeddings) given(chunk, embedding) JOIN chunks c ON c.id = given.chunk
     ON CONFLICT DO NOTHING;
     IF EXISTS (SELECT FROM models WHERE id = model_id AND serving) THEN
-        UPDATE chunks SET revision = DEFAULT WHERE id = ANY (chunk_ids);
+        UPDATE chunks SET revision = DEFAULT WHERE id = ANY (passage_ids);
         UPDATE shelves SET revision = nextval('revisions')
-        WHERE id IN (SELECT shelf FROM chunks WHERE id = ANY (chunk_ids));
+        WHERE id IN (SELECT shelf FROM chunks WHERE id = ANY (passage_ids));
     END IF;
+END
+$$;
+
+-- Gives passages new terms. Each of `given` is {id, terms, counts, terms_version}.
+CREATE FUNCTION renew_terms(given jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    memory_ids uuid[] := ARRAY(
+        SELECT DISTINCT c.memory FROM jsonb_to_recordset(given) p(id bigint) JOIN chunks c USING (id)
+    );
+BEGIN
+    PERFORM lock_scopes_of(memory_ids);
+    PERFORM add_to_totals(id, -1) FROM unnest(memory_ids) id;
+    UPDATE chunks c
+    SET terms = p.terms, counts = p.counts, terms_version = p.terms_version, revision = DEFAULT,
+        length = (SELECT coalesce(sum(n), 0) FROM unnest(p.counts) n)
+    FROM jsonb_to_recordset(given) p(id bigint, terms bigint[], counts smallint[], terms_version smallint)
+    WHERE c.id = p.id;
+    PERFORM add_to_totals(id, 1) FROM unnest(memory_ids) id;
 END
 $$;
 
@@ -92,7 +111,7 @@ SELECT s.id, count(c.id) AS chunk_count, coalesce(sum(c.length), 0) AS term_coun
 FROM shelves s LEFT JOIN chunks c ON c.shelf = s.id AND c.live
 GROUP BY s.id;
 
--- Derives liveness and totals anew from the memories and their chunks.
+-- Derives liveness and totals anew from the memories and their passages.
 CREATE FUNCTION rebuild_index() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- Holds off the writers to scopes that do not exist yet too.

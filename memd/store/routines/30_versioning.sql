@@ -11,21 +11,21 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION is_record(kind text) RETURNS boolean LANGUAGE sql IMMUTABLE
+CREATE FUNCTION is_verbatim(kind text) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN kind IN ('episode', 'document');
 
 CREATE FUNCTION audience_for(m memories) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-    its_owner text := CASE WHEN m.visibility <> 'team' THEN m.owner END;
+    its_user text := CASE WHEN m.visibility <> 'team' THEN m.owner END;
     its_agent text := CASE WHEN m.visibility = 'private' THEN m.agent END;
     audience bigint;
 BEGIN
     LOOP
         SELECT id INTO audience FROM audiences
-        WHERE visibility = m.visibility AND (owner, agent) IS NOT DISTINCT FROM (its_owner, its_agent);
+        WHERE visibility = m.visibility AND (owner, agent) IS NOT DISTINCT FROM (its_user, its_agent);
         EXIT WHEN FOUND;
         -- A writer to another scope may be adding it too.
-        INSERT INTO audiences (visibility, owner, agent) VALUES (m.visibility, its_owner, its_agent)
+        INSERT INTO audiences (visibility, owner, agent) VALUES (m.visibility, its_user, its_agent)
         ON CONFLICT DO NOTHING;
     END LOOP;
     RETURN audience;
@@ -39,10 +39,10 @@ DECLARE
     shelf bigint;
 BEGIN
     SELECT id INTO shelf FROM shelves
-    WHERE scope = m.scope AND audience = its_audience AND holds_records = is_record(m.kind);
+    WHERE scope = m.scope AND audience = its_audience AND holds_records = is_verbatim(m.kind);
     IF NOT FOUND THEN
         INSERT INTO shelves (id, scope, audience, holds_records)
-        VALUES ((its_audience << 32) + nextval('shelf_numbers'), m.scope, its_audience, is_record(m.kind))
+        VALUES ((its_audience << 32) + nextval('shelf_numbers'), m.scope, its_audience, is_verbatim(m.kind))
         RETURNING id INTO shelf;
     END IF;
     RETURN shelf;

@@ -14,7 +14,7 @@ BEGIN
 END
 $$;
 
--- One memory, if it is current. OFFSET 0 makes sure that it is found by its id.
+-- One memory, if it is current.
 CREATE FUNCTION if_current(memory_id uuid) RETURNS SETOF memories LANGUAGE sql STABLE AS $$
     SELECT * FROM memories m WHERE id = memory_id AND is_current(m) OFFSET 0
 $$;

@@ -3,20 +3,20 @@
 -- The memories on m's shelf that it may repeat or replace, nearest first. Terms nominate too, because a model may not
 -- read the language. So does the latest correction of any nominee.
 --
--- `searched` is {shelf, revision, chunks, terms, least_cosine, by_vector, by_terms}: the best chunks in the daemon's
--- index before the lock was taken, and how they were chosen. Every chunk that has changed since is compared here, so
+-- `searched` is {shelf, revision, passage_ids, terms, least_cosine, by_vector, by_terms}: the best passages in the daemon's
+-- index before the lock was taken, and how they were chosen. Every passage that has changed since is compared here, so
 -- no writer is missed.
 CREATE FUNCTION neighbours(m memories, own_vector halfvec, model_id smallint, searched jsonb)
 RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    known bigint := CASE WHEN (searched -> 'shelf')::bigint = m.shelf THEN (searched -> 'revision')::bigint ELSE 0 END;
+    known bigint := CASE WHEN (searched ->> 'shelf')::bigint = m.shelf THEN (searched -> 'revision')::bigint ELSE 0 END;
     own_terms bigint[] := texts(searched -> 'terms');
     recent bigint[] := ARRAY(
         SELECT id FROM chunks c
         WHERE shelf = m.shelf AND revision > known AND live AND memory <> m.id
             AND (SELECT subject IS NOT DISTINCT FROM m.subject FROM memories WHERE id = c.memory)
     );
-    nominated bigint[] := texts(searched -> 'chunks');
+    nominated bigint[] := texts(searched -> 'passage_ids');
     nominees uuid[];
     own_time timestamptz := stated_at(m);
 BEGIN

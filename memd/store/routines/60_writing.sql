@@ -59,20 +59,20 @@ BEGIN
 END
 $$;
 
--- Folds a repeat into its twin. A new wording becomes the content and the earlier one stays as a version,
+-- Folds a repeat into its original. A new wording becomes the content and the earlier one stays as a version,
 -- so that even a mistaken merge leaves the latest statement on top.
 CREATE FUNCTION restate(
-    twin memories, again memories, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint
+    original memories, again memories, fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint
 ) RETURNS memories LANGUAGE plpgsql AS $$
 DECLARE
-    m memories := enriched(twin, again, fields);
+    m memories := enriched(original, again, fields);
 BEGIN
-    IF NOT EXISTS (SELECT FROM versions WHERE id = twin.id AND fingerprint = again.fingerprint) THEN
+    IF NOT EXISTS (SELECT FROM versions WHERE id = original.id AND fingerprint = again.fingerprint) THEN
         m.content := again.content;
         m.fingerprint := again.fingerprint;
         m := save_version(m, 'merge', NULL);
         PERFORM index_text(m, passages, embeddings, model_id, true);
-    ELSIF m IS DISTINCT FROM twin THEN
+    ELSIF m IS DISTINCT FROM original THEN
         m := save_version(m, 'duplicate', NULL);
     ELSE
         INSERT INTO events (agent, action, memories, shelf, scope, task, session)
@@ -121,21 +121,21 @@ BEGIN
     m.updated_at := clock_timestamp();
     m.created_at := coalesce(m.created_at, m.updated_at);
     SELECT s.id INTO m.shelf FROM shelves s JOIN audiences a ON a.id = s.audience
-    WHERE s.scope = m.scope AND s.holds_records = is_record(m.kind) AND a.visibility = m.visibility
+    WHERE s.scope = m.scope AND s.holds_records = is_verbatim(m.kind) AND a.visibility = m.visibility
         AND coalesce(a.agent = m.agent, true);
     RETURN m;
 END
 $$;
 
--- "OK" said twice is two episodes. A record repeats only as the same entry, sent again with its time.
-CREATE FUNCTION exact_twin(m memories) RETURNS memories LANGUAGE plpgsql STABLE AS $$
+-- "OK" said twice is two episodes. A verbatim memory repeats only as the same entry, sent again with its time.
+CREATE FUNCTION exact_original(m memories) RETURNS memories LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
         SELECT t FROM memories t
         WHERE t.shelf = m.shelf AND t.fingerprint = m.fingerprint AND is_current(t)
             AND t.subject IS NOT DISTINCT FROM m.subject
             AND (
-                NOT is_record(m.kind)
+                NOT is_verbatim(m.kind)
                 OR (t.kind, t.created_at, t.session, t.metadata) IS NOT DISTINCT FROM
                     (m.kind, m.created_at, m.session, m.metadata)
             )
@@ -150,14 +150,14 @@ RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     m memories := locked_draft(fields, model_id);
 BEGIN
-    IF m.shelf IS NULL OR NOT is_current(m) OR (exact_twin(m)).id IS NOT NULL THEN
+    IF m.shelf IS NULL OR NOT is_current(m) OR (exact_original(m)).id IS NOT NULL THEN
         RETURN '[]';
     END IF;
     RETURN neighbours(m, own_vector, model_id, searched);
 END
 $$;
 
--- The last step of a store: a new memory, or a repeat of a twin. `reworded` is a twin that the word rules have found.
+-- The last step of a store: a new memory, or a repeat of an original. `reworded` is an original that the word rules have found.
 CREATE FUNCTION store_memory(
     fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, dedup boolean, reworded uuid, verdicts jsonb
 ) RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -165,34 +165,34 @@ DECLARE
     m memories := locked_draft(fields, model_id);
     superseded uuid[] := coalesce(texts(fields -> 'supersedes')::uuid[], '{}');
     is_latest boolean := NOT fields ? 'created_at';
-    twin memories;
+    original memories;
     following verdict[];
     queued jsonb;
 BEGIN
     PERFORM refuse_if_paused(m.scope);
-    SELECT * INTO twin FROM memories WHERE id = m.id;
+    SELECT * INTO original FROM memories WHERE id = m.id;
     IF FOUND THEN
-        PERFORM refuse_if_paused(twin.scope);
-        PERFORM record_event('{"action": "get", "is_read": true}', ARRAY[twin.id]);
-        queued := apply_verdicts(twin, supersede(twin, superseded), false);
-        RETURN store_result('duplicate', twin, queued);
+        PERFORM refuse_if_paused(original.scope);
+        PERFORM record_event('{"action": "get", "is_read": true}', ARRAY[original.id]);
+        queued := apply_verdicts(original, supersede(original, superseded), false);
+        RETURN store_result('duplicate', original, queued);
     END IF;
     PERFORM check_basis(fields);
     IF reworded IS NOT NULL THEN
-        SELECT * INTO twin FROM memories WHERE id = reworded;
+        SELECT * INTO original FROM memories WHERE id = reworded;
     ELSIF dedup AND is_current(m) THEN
-        twin := exact_twin(m);
+        original := exact_original(m);
     END IF;
 
-    IF twin.id IS NOT NULL THEN
-        m := restate(twin, m, fields, passages, embeddings, model_id);
+    IF original.id IS NOT NULL THEN
+        m := restate(original, m, fields, passages, embeddings, model_id);
         queued := overtake_newer(m, is_latest);
         following := supersede(m, superseded);
         queued := coalesce(
             apply_verdicts(m, following, is_latest),
             CASE WHEN (queued ->> 'with')::uuid <> ALL (superseded) THEN queued END
         );
-        RETURN store_result(CASE WHEN m.content = twin.content THEN 'duplicate' ELSE 'merged' END, m, queued);
+        RETURN store_result(CASE WHEN m.content = original.content THEN 'duplicate' ELSE 'merged' END, m, queued);
     END IF;
 
     IF m.shelf IS NULL THEN

@@ -39,8 +39,8 @@ BEGIN
         ) ON memories TO %1$I;
         GRANT INSERT, UPDATE (recall_count, last_used) ON usage TO %1$I;
         GRANT INSERT, UPDATE (stated_at), DELETE ON restatements TO %1$I;
-        GRANT INSERT (memory, text_version, shelf, revision, start, stop, length, live, terms, counts),
-            UPDATE (shelf, revision, live) ON chunks TO %1$I;
+        GRANT INSERT (memory, text_version, shelf, revision, start, stop, length, live, terms, counts, terms_version),
+            UPDATE (shelf, revision, live, length, terms, counts, terms_version) ON chunks TO %1$I;
         GRANT INSERT, UPDATE (shelf) ON vectors TO %1$I;
         GRANT INSERT, UPDATE (closed_at, decision, resolved_by, rationale, is_bridge, is_outdated) ON conflicts TO %1$I;
         GRANT INSERT, DELETE ON unchecked TO %1$I;

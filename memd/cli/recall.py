@@ -1,0 +1,84 @@
+"""Commands that find memories."""
+
+from typing import Any
+
+import click
+
+from memd.cli import options, output
+from memd.cli.connection import call, full_id
+from memd.cli.output import preview, say, short
+
+# How the memory at the far end stands to the near one: if it is the link's target, and if it is its source.
+_RELATIONS = {
+    "related": ("related", "related"),
+    "based_on": ("based on", "basis of"),
+    "supersedes": ("supersedes", "superseded by"),
+}
+
+
+@click.command()
+@click.argument("query")
+@options.searched_scope_options
+@options.filter_options
+@click.option("--limit", "-n", type=click.IntRange(1), default=5, show_default=True, help="The most results.")
+@click.option("--vector-weight", type=options.SHARE, help="From 0, keywords only, to 1, meaning only.")
+@click.option("--min-score", type=options.SHARE, help="The lowest score to show. 0 shows weak matches too.")
+@click.option("--rerank/--no-rerank", default=None, help="Have a second, slower model reorder the best results.")
+@click.option("--fusion", type=click.Choice(["scores", "rrf"]), help="rrf is plain reciprocal rank fusion.")
+@click.option("--as-of", metavar="TIME", help="As the store stood then.")
+@click.option("--explain", is_flag=True, help="Show each signal's part in the score.")
+@click.option("--reinforce/--no-reinforce", default=True, help="Whether this counts as a use of the results.")
+@options.as_option
+@options.json_option
+def recall(scope: str | None, is_global: bool, all_scopes: bool, as_json: bool, **rest: Any) -> None:
+    """Find the memories that best match a query.
+
+    Inside a repository, this searches its scope and the global one.
+    """
+    wanted = options.take_filter(rest)
+    scope = options.searched_scope(scope, is_global, all_scopes)
+    result = call("memory.recall", scope=scope, filter=wanted, **rest)
+    if as_json:
+        output.print_json(result)
+    elif result["memories"]:
+        output.print_memories(result["memories"])
+    else:
+        say("No memory matches.")
+
+
+@click.command()
+@click.argument("query", required=False)
+@options.searched_scope_options
+@click.option("--session", help="Include the latest turns of this conversation.")
+@click.option("--max-tokens", type=click.IntRange(1), default=1500, show_default=True, help="The budget.")
+@options.as_option
+@options.json_option
+def context(scope: str | None, is_global: bool, all_scopes: bool, as_json: bool, **rest: Any) -> None:
+    """Print a block of memories for a prompt.
+
+    It has the pinned memories and those that QUERY recalls or, without a query, the most important.
+    """
+    result = call("memory.context", scope=options.searched_scope(scope, is_global, all_scopes), **rest)
+    if as_json:
+        output.print_json(result)
+    elif result["text"]:
+        say(result["text"])
+
+
+@click.command()
+@click.argument("id")
+@click.option("--depth", type=click.IntRange(1, 5), default=1, show_default=True, help="How many links away to go.")
+@options.as_option
+@options.json_option
+def links(id: str, depth: int, as_agent: str | None, as_json: bool) -> None:
+    """Show the memories that one is linked to."""
+    result = call("memory.links", as_agent, id=full_id(id), depth=depth)
+    if as_json:
+        return output.print_json(result)
+    rows = []
+    for link in result["links"]:
+        far = link["memory"]
+        is_source = far["id"] == link["source"]
+        near = link["target" if is_source else "source"]
+        rows.append((short(near), _RELATIONS[link["kind"]][is_source], short(far["id"]), preview(far["content"])))
+    return output.print_table(("from", "link", "id", "memory"), rows) if rows else say("It has no links.")

@@ -1,0 +1,134 @@
+"""Keeps the index in memory up to date with the database, whichever daemon wrote there.
+
+Whoever changes a passage holds its scope's lock, and gives the passage and then its shelf the next revision, a number
+that only rises. So the mirror needs to remember one revision for each shelf: every passage with a higher one has
+changed since. A search first reads its shelves' revisions from the database, and has the mirror catch up with them.
+It reads them under its caller's rights, so it never learns of a shelf that the caller may not see.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from memd.errors import Unavailable
+from memd.index.keywords import Shelf
+from memd.index.passages import Passage, Passages
+from memd.index.vectors import Floats
+from memd.store.database import Queries
+
+_PASSAGES_PER_FETCH = 1000
+# Fetching this many passages takes about as long as one search by scanning the database.
+_FAR_BEHIND = 3000
+# A removed passage keeps its room in the index. Once there are this many, starting afresh may be worth it.
+_LEAST_WASTE = 10_000
+
+
+@dataclass
+class _Progress:
+    """How far one shelf has been mirrored."""
+
+    revision: int = 0
+    passage_count: int = 0
+    fetching: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Mirror:
+    """The index for one embedding model."""
+
+    def __init__(self, model_id: int, dimensions: int) -> None:
+        self.model_id = model_id
+        self.passages = Passages(dimensions)
+        self._dimensions = dimensions
+        self._progress: dict[int, _Progress] = {}
+        self._loading = threading.Lock()
+
+    def revision(self, shelf_id: int) -> int:
+        """The mirror has every change to the shelf up to this revision."""
+        return self._progress[shelf_id].revision if shelf_id in self._progress else 0
+
+    def missing(self, shelves: Sequence[Shelf]) -> int:
+        """How many more passages these shelves have in the database than here."""
+        mirrored = sum(self._progress[shelf.id].passage_count for shelf in shelves if shelf.id in self._progress)
+        return sum(shelf.passage_count for shelf in shelves) - mirrored
+
+    def is_far_behind(self, shelves: Sequence[Shelf]) -> bool:
+        return self.missing(shelves) > _FAR_BEHIND
+
+    def catch_up_in_background(
+        self, connect: Callable[[], AbstractContextManager[Queries]], shelves: Sequence[Shelf]
+    ) -> None:
+        """Does nothing while another load runs. If that one leaves these out, or fails, the next search asks again."""
+
+        def load() -> None:
+            try:
+                with suppress(Unavailable), connect() as queries:
+                    self.catch_up(queries, shelves)
+            finally:
+                self._loading.release()
+
+        if self._loading.acquire(blocking=False):
+            threading.Thread(target=load, name="index", daemon=True).start()
+
+    def catch_up(self, queries: Queries, shelves: Sequence[Shelf]) -> None:
+        """Never call this in a transaction that has written: the mirror would keep what may yet be rolled back."""
+        for shelf in shelves:
+            progress = self._progress.setdefault(shelf.id, _Progress())
+            while progress.revision < shelf.revision:
+                with progress.fetching:
+                    if progress.revision < shelf.revision and not self._fetch(queries, shelf.id, progress):
+                        break
+
+    def _fetch(self, queries: Queries, shelf_id: int, progress: _Progress) -> bool:
+        """Mirror the next batch of changes. Returns whether the shelf still exists."""
+        rows = queries.tuples(
+            "changed_passages", shelf=shelf_id, after=progress.revision, model=self.model_id, limit=_PASSAGES_PER_FETCH
+        )
+        if not rows:
+            return False
+        shelf_revision, shelf_passage_count = rows[0][:2]
+        changed = [
+            (revision, is_live, vector, Passage(*rest)) for _, _, revision, is_live, vector, *rest in rows if revision
+        ]
+        progress.passage_count += self.passages.replace(
+            shelf_id,
+            [passage.id for *_, passage in changed],
+            [passage for _, is_live, _, passage in changed if is_live],
+            self._read_vectors([vector for _, is_live, vector, _ in changed if is_live]),
+        )
+        if len(changed) == _PASSAGES_PER_FETCH and changed[-1][0] < shelf_revision:
+            # The batch was full, so there may be more. Staying below the shelf's revision makes `catch_up` go on.
+            progress.revision = changed[-1][0]
+            return True
+        if progress.passage_count > shelf_passage_count:
+            # A passage that was erased, or moved to another shelf, has no row here to say so. Only the count shows it.
+            remaining = np.frombuffer(queries.tuples("live_passages", shelf=shelf_id)[0][0], ">i8")
+            progress.passage_count -= self.passages.keep_only(shelf_id, remaining)
+        progress.revision = shelf_revision
+        return True
+
+    def _read_vectors(self, sent: list[bytes | None]) -> Floats:
+        # pgvector's binary form is a header of four bytes, and then a big-endian half-precision float a dimension.
+        zeros = bytes(4 + 2 * self._dimensions)
+        halves = np.frombuffer(b"".join(each or zeros for each in sent), ">f2").reshape(-1, 2 + self._dimensions)
+        return halves[:, 2:].astype(np.float32)
+
+
+class Mirrors:
+    """Holds the mirror of the model that serves. A call that still uses an earlier mirror can finish with it."""
+
+    def __init__(self) -> None:
+        self._current: Mirror | None = None
+
+    def for_model(self, model_id: int, dimensions: int) -> Mirror:
+        mirror = self._current
+        is_wasteful = mirror and mirror.passages.removed > max(_LEAST_WASTE, len(mirror.passages) // 2)
+        if mirror is None or mirror.model_id != model_id or is_wasteful:
+            mirror = self._current = Mirror(model_id, dimensions)
+        return mirror
+
+    def discard(self) -> None:
+        """Call this after an erasure, and whenever the database may have been replaced by an earlier one."""
+        self._current = None

@@ -1,0 +1,1 @@
+"""`memd service`: has systemd or launchd run the daemon and the tray."""

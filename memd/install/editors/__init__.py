@@ -1,0 +1,1 @@
+"""`memd connect`: adds memd to editors' settings, and takes it out again."""

@@ -1,0 +1,39 @@
+"""Who is calling, and the database as that caller may see it."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from memd.errors import NotPermitted
+from memd.records import OWNER
+from memd.rpc.peer import Peer
+from memd.service.runtime import Runtime
+from memd.store.database import Queries
+
+# The name under which the daemon's own upkeep acts.
+UPKEEP = "memd"
+
+
+@dataclass
+class Caller:
+    runtime: Runtime
+    agent: str = OWNER
+    # Its connection to the socket, or None for the daemon's own work.
+    peer: Peer | None = None
+
+    @property
+    def is_owner(self) -> bool:
+        return self.agent in (OWNER, UPKEEP)
+
+    def require_owner(self, action: str) -> None:
+        if not self.is_owner:
+            raise NotPermitted(f"Only the owner may {action}. Ask the user, or call without `hello`.")
+
+    def queries(self) -> AbstractContextManager[Queries]:
+        return self.runtime.database.get().acting_as(self.agent)
+
+    @contextmanager
+    def writing(self, scope: str) -> Iterator[Queries]:
+        """A transaction that is going to lock this scope."""
+        with self.runtime.writers.in_scope(scope), self.queries() as queries, queries.transaction():
+            yield queries

@@ -1,0 +1,1 @@
+"""Choosing the embedding model, and moving the store to another."""

@@ -1,0 +1,71 @@
+"""Pauses. Writes are refused by the database itself; reads are refused here."""
+
+from typing import Annotated, Literal
+
+from memd.errors import Paused
+from memd.records import Json
+from memd.service.caller import Caller
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Name, Params, Seconds, doc
+from memd.store.database import Queries
+
+_PAUSED = "memd is paused, so nothing can be read. The user can end that with `memd resume`."
+
+
+class Resume(Params, kw_only=True):
+    scope: Annotated[Name | None, doc("Only this scope.")] = None
+    agent: Annotated[Name | None, doc("Only this agent.")] = None
+
+
+class Pause(Resume, kw_only=True):
+    mode: Annotated[Literal["writes", "all"], doc("`all` also stops agents from reading.")] = "writes"
+    seconds: Annotated[Seconds | None, doc("For this long. Without it, until resumed.")] = None
+
+
+@method(
+    "daemon.pause", access="anyone", resend="never", result="`{paused, pauses}`, each `{mode, scope, agent, until}`"
+)
+def pause(caller: Caller, given: Pause) -> Json:
+    """Refuses writes, or everything, with -32002. `paused` says whether any pause is in force."""
+    target = {"scope": given.scope, "agent": given.agent}
+    with caller.queries() as queries, queries.transaction():
+        # An agent's pause is only ever added, or a short one would end the owner's.
+        if caller.is_owner:
+            queries.run("end_pauses", everything=False, **target)
+        queries.run("add_pause", mode=given.mode, seconds=given.seconds, **target)
+        detail = {"mode": given.mode, "seconds": given.seconds, "paused_agent": given.agent}
+        queries.run("record_event", event={"action": "pause", "scope": given.scope, "detail": detail}, memories=[])
+        return describe_pauses(queries)
+
+
+@method("daemon.resume", access="owner", resend="never", result="`{paused, pauses}`")
+def resume(caller: Caller, given: Resume) -> Json:
+    """Ends the pause with this scope and agent or, given neither, every pause."""
+    target = {"scope": given.scope, "agent": given.agent}
+    with caller.queries() as queries, queries.transaction():
+        queries.run("end_pauses", everything=not any(target.values()), **target)
+        event = {"action": "resume", "scope": given.scope, "detail": {"paused_agent": given.agent}}
+        queries.run("record_event", event=event, memories=[])
+        return describe_pauses(queries)
+
+
+def describe_pauses(queries: Queries) -> Json:
+    pauses = queries.values("list_pauses")
+    return {"paused": bool(pauses), "pauses": pauses}
+
+
+def closed_scopes(caller: Caller, named: list[str] | None = None) -> list[str]:
+    """The scopes that the caller may not read now. Raises Paused if that is all of them, or one that it named."""
+    if caller.is_owner:
+        return []
+    with caller.queries() as queries:
+        closed = queries.values("scopes_closed_to_reading")
+    if None in closed or set(closed).intersection(named or ()):
+        raise Paused(_PAUSED)
+    return closed
+
+
+def check_open(memory: Json, closed: list[str]) -> Json:
+    if memory["scope"] in closed:
+        raise Paused(_PAUSED)
+    return memory

@@ -1,0 +1,115 @@
+"""Adds the records of an export that the store does not have."""
+
+from typing import Annotated, Any
+
+from memd.errors import MemdError
+from memd.ids import personal_id
+from memd.records import GLOBAL_SCOPE, Json
+from memd.service.caller import Caller
+from memd.service.filters import EVERYTHING
+from memd.service.model_switch.state import Model
+from memd.service.portability.records import RECORD_SHAPES, Record, check_record
+from memd.service.protocol.method import method
+from memd.service.protocol.params import Params, doc
+from memd.service.write.passages import IndexedText, index_texts
+from memd.service.write.prepare import again_if_model_changed
+
+# A memory's id and a `text_version`.
+TextKey = tuple[str, int]
+_IDS = ("id", "older", "newer", "source", "target")
+
+
+class Import(Params, kw_only=True):
+    records: Annotated[list[Any], doc("Lines of an export, in order, without its header and end line.")]
+    dry_run: Annotated[bool, doc("Only check the records.")] = False
+
+
+@method("memory.import", access="owner", resend="always", result="`{added, known, newer, others, redacted, lacks_key}`")
+def import_records(caller: Caller, given: Import) -> Json:
+    """Adds the records that the store does not have, all or none. `added` counts them by type. `known` counts the
+    memories left alone, and `newer` names those whose record is newer. `others` counts other members' memories,
+    which a team's database does not take. `lacks_key` says that a `sensitive` field needs another home's key."""
+    records = []
+    for place, raw in enumerate(given.records):
+        try:
+            records.append(check_record(caller, raw))
+        except MemdError as error:
+            raise type(error)(f"`records[{place}]`: {error.message}") from None
+    # Another's memory that is missing here was erased or taken back, and must not return in the importer's name.
+    kept = [record for record in records if not (caller.runtime.is_team and "user" in record.fields)]
+    others, records = len(records) - len(kept), kept
+    result: Json = {
+        "added": dict.fromkeys(RECORD_SHAPES, 0),
+        "known": 0,
+        "newer": [],
+        "others": others,
+        "redacted": sorted({kind for record in records for kind in record.redacted}),
+        "lacks_key": any(record.lacks_key for record in records),
+    }
+    if records and not given.dry_run:
+        _make_ids_personal(caller, records)
+        _write(caller, records, result)
+    return result
+
+
+def _make_ids_personal(caller: Caller, records: list[Record]) -> None:
+    """On a team's database. An id that the caller already sees there stays, or its memory would come in twice."""
+    if (salt := caller.runtime.id_salt()) is None:
+        return
+    named = _memories_named(records) + [basis for record in records for basis in record.fields.get("based_on", [])]
+    with caller.queries() as queries:
+        present = set(queries.values("matching_ids", filter=EVERYTHING | {"ids": named}))
+    ids = {given: given if given in present else personal_id(given, salt) for given in named}
+    for fields in (record.fields for record in records):
+        fields.update({name: ids[fields[name]] for name in fields.keys() & _IDS})
+        fields.update({name: [ids[each] for each in fields[name]] for name in fields.keys() & ("memories", "based_on")})
+
+
+@again_if_model_changed
+def _write(caller: Caller, records: list[Record], result: Json) -> None:
+    model = caller.runtime.serving_model()
+    caller.runtime.clock.count_day_of_use(caller.queries)
+    versions = [record.fields for record in records if record.has_text]
+    texts = _index_new_texts(caller, model, versions)
+    scopes = [fields.get("scope", GLOBAL_SCOPE) for fields in versions]
+    with caller.writing(min(scopes, default=GLOBAL_SCOPE)) as queries:
+        scopes += queries.values("scopes_of_imported", ids=_memories_named(records))
+        queries.run("lock_for_writing", model=model.id, scopes=scopes, superseded=[])
+        queries.run("begin_importing")
+        for record in records:
+            text = texts.get(_text_key(record.fields)) if record.has_text else None
+            if queries.value(
+                f"import_{record.type}",
+                record=record.fields,
+                passages=text and text.passages,
+                embeddings=text and text.embeddings,
+                model=model.id,
+            ):
+                result["added"][record.type] += 1
+            elif record.type == "memory":
+                result["known"] += 1
+                if queries.value("is_older_than_record", record=record.fields):
+                    result["newer"].append(record.fields["id"])
+
+
+def _index_new_texts(caller: Caller, model: Model, versions: list[Json]) -> dict[TextKey, IndexedText]:
+    """Leaves out what the store has indexed, so that repeating an import costs little."""
+    # Of several versions with one key, the first is the one that gets indexed.
+    contents = {_text_key(fields): fields["content"] for fields in reversed(versions)}
+    with caller.queries() as queries:
+        keys = queries.run(
+            "unindexed_texts", ids=[key[0] for key in contents], text_versions=[key[1] for key in contents]
+        ).fetchall()
+    return dict(zip(keys, index_texts(model, [contents[key] for key in keys]), strict=True)) if keys else {}
+
+
+def _text_key(fields: Json) -> TextKey:
+    return fields["id"], fields["text_version"]
+
+
+def _memories_named(records: list[Record]) -> list[str]:
+    ids = []
+    for record in records:
+        ids += record.fields.get("memories", [])
+        ids += [record.fields[name] for name in _IDS if name in record.fields]
+    return ids

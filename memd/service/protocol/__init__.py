@@ -1,0 +1,1 @@
+"""What all methods share: their declaration, parameter types, validation and the redaction of secrets."""

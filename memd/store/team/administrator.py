@@ -1,0 +1,85 @@
+"""What the administrator does to a team's database."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.types.json import Jsonb
+
+from memd.errors import InvalidParams, Unavailable
+from memd.records import Json
+from memd.store import erasure, schema, sessions
+from memd.store.sql import QUERIES
+from memd.store.team.address import address_for, has_password
+from memd.store.team.requirements import check_role, check_server
+
+
+@contextmanager
+def administering(url: str) -> Iterator["Administrator"]:
+    if has_password(url):
+        raise InvalidParams(
+            "Other users of this machine can read a command's arguments. Take the password out of the URL, and "
+            "give it in ~/.pgpass or PGPASSWORD."
+        )
+    try:
+        with sessions.connect(address_for(url)) as connection:
+            connection.execute(QUERIES["set_search_path"])
+            check_server(connection)
+            yield Administrator(connection)
+    except psycopg.Error as error:
+        # The detail is left out, because it can quote a row.
+        said = ". ".join(filter(None, (error.diag.message_primary, error.diag.message_hint))) or type(error).__name__
+        raise Unavailable(f"The server refused: {said.rstrip('.')}.") from None
+
+
+class Administrator:
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self._connection = connection
+
+    def recipe(self) -> Json | None:
+        """Of the team's model, if it has one yet."""
+        return self._values("team_recipe")[0] if schema.applied_migrations(self._connection) else None
+
+    def prepare(self, admitted: Sequence[str], dismissed: Sequence[str], model: Json | None) -> list[str]:
+        """All or nothing. `model` is a recipe and calibration to switch to. Returns the members."""
+        with self._connection.transaction():
+            self._run("act_as_schema_owner")
+            is_outdated = not schema.is_current(self._connection)
+            schema.migrate(self._connection)
+            for role in admitted:
+                if not self._values("find_role", role=role):
+                    raise InvalidParams(f"The server has no role {role}. Create it first, as with `createuser -P`.")
+                check_role(self._connection, role)
+                self._run("admit", role=role)
+            for role in dismissed:
+                if role in self._values("list_members"):
+                    self._run("dismiss", role=role)
+                elif not self._values("find_role", role=role):
+                    raise InvalidParams(f"The server has no role {role} to remove. Check the name.")
+            if model:
+                self._run("stop_writers")
+                self._run("drop_team_model")
+                self._run("add_model", **{name: Jsonb(part) for name, part in model.items()})
+            if is_outdated or dismissed or model:
+                self._run("announce_preparation")
+            return self._values("list_members")
+
+    def scrub(self) -> Json:
+        if not schema.is_current(self._connection):
+            raise Unavailable("The database is not prepared for this release of memd. Run `memd team prepare` first.")
+        # VACUUM would skip the tables of another owner with no more than a warning.
+        if self._values("owns_schema") != [True]:
+            raise Unavailable("Only the role that prepared the database, or a superuser, can scrub it.")
+        (drop_log,) = self._values("may_drop_log")
+        erasures = erasure.scrub(self._connection, drop_log=drop_log)
+        if drop_log and not erasures:
+            # The last scrub may have been by a role that could not.
+            erasure.drop_old_files(self._connection)
+        return {"erasures": erasures, "checkpoint": drop_log}
+
+    def _run(self, name: str, **params: Any) -> psycopg.Cursor[Any]:
+        return self._connection.execute(QUERIES[name], params or None)
+
+    def _values(self, name: str, **params: Any) -> list[Any]:
+        return [row[0] for row in self._run(name, **params)]

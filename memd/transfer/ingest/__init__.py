@@ -1,0 +1,1 @@
+"""`memd ingest`: keeps `document` memories in step with their files."""

@@ -1,0 +1,1 @@
+"""Commands, bridges, importers and libraries, against a real daemon."""

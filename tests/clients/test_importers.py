@@ -1,0 +1,106 @@
+import gzip
+import zipfile
+
+import pytest
+
+from memd import InvalidParams
+from tests.support.daemons import contents
+from tests.unit.test_readers import MEM0, lines
+
+
+def test_an_import_is_previewed_made_and_repeated(store, owner):
+    preview = store.json("import", MEM0, "--dry-run", "--scope", "app")
+    assert (preview["added"], len(preview["memories"]), owner.list()["total"]) == ({"memory": 5}, 5, 0)
+    assert "Imported 5 memories, read as mem0." in store.run("import", MEM0)
+    (decision,) = owner.memories({"kind": "decision", "tags": ["db"], "scope": "global"})
+    owner.forget(decision["id"])
+    again = run_import(owner, MEM0)
+    assert (again["added"], again["known"]) == ({"memory": 0}, 5)
+    assert owner.get(decision["id"])["state"] == "trashed"
+
+
+def test_a_merged_record_does_not_revive_what_was_forgotten(owner, saved):
+    earlier = owner.store("Staging is frozen for the audit")["memory"]
+    path = saved(lines(*[{"text": earlier["content"], "tags": "ops"}] * 2))
+    assert run_import(owner, path)["repeats"] == 2
+    assert owner.get(earlier["id"])["tags"] == ["ops"]
+    owner.forget(earlier["id"])
+    assert run_import(owner, path)["known"] == 2
+    assert owner.list()["total"] == 0
+
+
+def test_the_newer_record_is_the_correction(owner, saved):
+    path = saved("text,date\nThe API port is 9090.,2024-06-01\nThe API port is 8080.,2024-01-01\n")
+    assert run_import(owner, path)["conflicts"] == 1
+    assert owner.conflicts()[0]["new"]["content"] == "The API port is 9090."
+
+
+def test_rules_dispute_an_earlier_file_but_not_each_other(owner, saved):
+    text = "# Guidelines\n## The backend of the billing service\n- Uses Python 3.12\n- Runs on port 8000\n"
+    assert run_import(owner, saved(text + "- Runs on port 8443\n", "AGENTS.md"))["conflicts"] == 0
+    assert not owner.conflicts() and owner.list()["total"] == 3
+    assert run_import(owner, saved(text.replace("3.12", "3.13"), "AGENTS.md"))["conflicts"]
+    disputed = contents(conflict["old"] for conflict in owner.conflicts())
+    assert "The backend of the billing service: Uses Python 3.12" in disputed
+
+
+def test_a_record_that_the_daemon_refuses_stops_everything(owner, saved):
+    records = [{"text": f"Note {number}."} for number in range(70)]
+    with pytest.raises(InvalidParams, match=r"Line 71 .*`tags"):
+        run_import(owner, saved(lines(*records, {"text": "x", "tags": ["t" * 501]})))
+    assert owner.list()["total"] == 0
+
+
+def test_openmemory_states_carry_over(owner, tmp_path):
+    rows = [
+        {"id": state, "content": f"It was {state}. {TOKEN}", "metadata": {}, "created_at": "2025-01-02T03:04:05+00:00"}
+        | {"updated_at": None, "state": state, "app": "cursor", "categories": ["work"]}
+        for state in ("active", "paused", "archived", "deleted")
+    ]
+    with zipfile.ZipFile(tmp_path / "export", "w") as archive:
+        archive.writestr("export/memories.jsonl.gz", gzip.compress(lines(*rows).encode()))
+    result = run_import(owner, tmp_path / "export")
+    assert (result["added"], result["inactive"], result["deleted"]) == ({"memory": 3}, 2, 1) and result["redacted"]
+    memories = list(owner.memories({"state": ["active", "archived", "trashed"], "tags": ["work"]}))
+    states = {memory["metadata"]["id"]: memory["state"] for memory in memories}
+    assert states == {"active": "active", "paused": "archived", "archived": "archived"}
+    assert TOKEN not in str(memories)
+
+
+@pytest.mark.parametrize("format", ["csv", "markdown"])
+def test_memds_readable_exports_come_back(store, owner, tmp_path, format):
+    basis = owner.store("=1+1", scope="app", tags=["+a", "b;c"], pinned=True, metadata={"n": [1]})["memory"]
+    store.client("coder").store(
+        '```\n## Zoë said "a,b"\n```', kind="decision", reasoning="- why", based_on=[basis["id"]], expires_at="9d"
+    )
+    owner.forget(owner.store("'quoted")["memory"]["id"])
+
+    def everything():
+        memories = owner.memories({"state": ["active", "trashed"]})
+        return [memory | {"updated_at": None, "version": None} for memory in memories]
+
+    before = everything()
+    owner.call("memory.export", path=str(tmp_path / "out"), format=format)
+    assert run_import(owner, tmp_path / "out")["known"] == 3
+    store.empty()
+    assert run_import(owner, tmp_path / "out")["format"] == f"memd-{format}"
+    assert everything() == before
+
+
+def test_memds_own_export_can_be_previewed(store, owner, tmp_path):
+    owner.store("Releases are cut on Tuesdays.")
+    owner.call("memory.export", path=str(tmp_path / "out"))
+    store.empty()
+    assert "Would import 1 memory." in store.run("import", tmp_path / "out", "--dry-run")
+    assert owner.list()["total"] == 0
+
+
+def test_an_encoding_other_than_utf_8_is_named_and_can_be_given(store, owner, saved):
+    assert "encoding" not in store.json("import", saved("content\nZoë\n"), "--dry-run")
+    assert "read as GB18030" in store.run("import", saved("content\n测试环境在上海，部署要审批。\n", encoding="gbk"))
+    path = saved("content\nCafé\n", encoding="mac-roman")
+    assert store.json("import", path, "--encoding", "mac-roman")["encoding"] == "mac-roman"
+    assert contents(owner.memories()) == ["Café", "测试环境在上海，部署要审批。"]
+    assert "line 2 is cut off, or is not utf-8" in store.run("import", path, "--encoding", "utf-8", status=1)
+    assert "such as utf-8" in store.run("import", path, "--encoding", "base64", status=2)
+    assert "Read as mac-roman" in store.run("ingest", path, "--encoding", "mac-roman")

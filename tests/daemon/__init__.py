@@ -1,0 +1,1 @@
+"""The daemon through its socket, with real Postgres and the real model."""

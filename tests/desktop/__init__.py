@@ -1,0 +1,1 @@
+"""The service, the tray and the browser pages, on a real desktop."""

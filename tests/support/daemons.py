@@ -1,0 +1,189 @@
+"""Drives real daemons, as a user would."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import psycopg
+import pytest
+
+from memd import Client
+from memd.models import files, registry
+from memd.paths import Home
+from memd.postgres.programs import SUPERUSER
+from memd.store import embedded
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+MEMD = [sys.executable, "-m", "memd"]
+
+
+class Store:
+    """A memd home, and the ways into it."""
+
+    def __init__(self, root):
+        self.home = Home(root)
+        self.root = self.home.root
+        self.env = os.environ | {"MEMD_HOME": str(self.root)}
+        self._clients = []
+        self.owner = self.client()
+
+    def client(self, agent=None, **options):
+        self._clients.append(Client(agent, home=self.root, **options))
+        return self._clients[-1]
+
+    def close_clients(self):
+        for client in self._clients:
+            client.close()
+
+    def run(self, *arguments, status=0, cwd="/", env=None, stdin=None, with_errors=False):
+        done = subprocess.run(
+            [*MEMD, *map(str, arguments)],
+            env=self.env | (env or {}),
+            cwd=cwd,
+            input=stdin or "",
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout + done.stderr if status or with_errors else done.stdout
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options))
+
+    def connect(self, user=SUPERUSER):
+        return psycopg.connect(embedded.address(self.home.postgres_sockets, user), autocommit=True)
+
+    def sql(self, query, *params):
+        with self.connect() as connection:
+            cursor = connection.execute(query, params or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def empty(self):
+        self.sql("; ".join(f"DELETE FROM {table}" for table in ("memories", "shelves", "events", "pauses")))
+
+    def multiply(self, scope, copies):
+        """Copy the one memory of a scope, with its index. Embedding so many would take minutes."""
+        with self.connect() as connection:
+            connection.execute("SET session_replication_role = replica")
+            for statement in (DATA / "multiply.sql").read_text().split(";")[:-1]:
+                connection.execute(statement, {"scope": scope, "copies": copies})
+
+    def configure(self, text):
+        """Write config.toml, for the next start."""
+        self.owner.stop()
+        self.home.create()
+        self.home.config.write_text(text)
+
+    def daemon(self):
+        return psutil.Process(self.owner.status()["pid"])
+
+    def postgres_processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.name() == "postgres" and process.cwd() == str(self.home.postgres_data):
+                    found.append(process)
+        return found
+
+    def postmasters(self):
+        processes = self.postgres_processes()
+        pids = {process.pid for process in processes}
+        return [process for process in processes if process.ppid() not in pids]
+
+    def files_holding(self, trace):
+        found = []
+        for path in self.root.rglob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.is_file() and trace in path.read_bytes():
+                    found.append(str(path.relative_to(self.root)))
+        return found
+
+    @contextlib.contextmanager
+    def serving(self, *wrapper, env=None):
+        """Run the daemon in the foreground, under a wrapping command."""
+        with subprocess.Popen([*wrapper, *MEMD, "serve"], env=self.env | (env or {})) as process:
+            try:
+                wait_for(lambda: self.home.socket.exists() or process.poll() is not None)
+                assert process.poll() is None
+                yield process
+            finally:
+                process.terminate()
+
+
+class Wire:
+    """A bare connection to the socket."""
+
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(60)
+        self.socket.connect(str(path))
+        self._stream = self.socket.makefile("rb")
+
+    def send(self, message):
+        self.socket.sendall((message if isinstance(message, bytes) else json.dumps(message).encode()) + b"\n")
+
+    def read(self):
+        return json.loads(self._stream.readline())
+
+    def ask(self, message):
+        self.send(message)
+        return self.read()
+
+    def call(self, method, /, **params):
+        return self.ask(request(method, **params))
+
+    def close(self):
+        self._stream.close()
+        self.socket.close()
+
+
+def request(method, /, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def wait_for(condition, seconds=60):
+    """The deadline only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def has_ended(process):
+    try:
+        # The main thread is a zombie before the others have let go of the files.
+        return not process.is_running() or (process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1)
+    except psutil.NoSuchProcess:
+        return True
+
+
+def need(condition, what):
+    """Skip on a user's machine, and fail in CI."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def need_namespaces():
+    works = sys.platform == "linux" and subprocess.run(["unshare", "-rmn", "true"]).returncode == 0
+    need(works, "Linux user namespaces")
+
+
+def default_model_folder():
+    return files.on_disk(registry.DEFAULT.name, registry.DEFAULT.revision).folder
+
+
+def contents(memories):
+    return [memory["content"] for memory in memories]
+
+
+def read_lines(name):
+    return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").splitlines()]

@@ -1,0 +1,1 @@
+"""Several users on a team's Postgres."""

@@ -1,0 +1,144 @@
+"""Preparing a team's database, and whom and what a daemon refuses."""
+
+import shutil
+
+import pytest
+
+from memd import InvalidParams, NotPermitted, Unavailable
+from memd.models import registry
+from memd.service import team
+from memd.store.team import requirements
+from memd.store.team.member import join
+from tests.support.daemons import contents, default_model_folder, wait_for
+from tests.support.team_server import password
+
+
+@pytest.fixture(scope="module")
+def spare(server):
+    """A prepared database that no daemon uses."""
+    server.create("spare")
+    server.prepare("spare", ["alice"])
+    return "spare"
+
+
+def join_and_leave(url):
+    database = join(url)
+    database.team.listener.close()
+    database.close()
+
+
+def refusal(url):
+    with pytest.raises(Unavailable) as raised:
+        join_and_leave(url)
+    return raised.value.message
+
+
+def test_preparing_is_all_or_nothing_and_safe_to_repeat(server, new_home):
+    server.sql("postgres", "CREATE DATABASE fresh OWNER keeper")
+    assert "memd team prepare URL --member alice" in refusal(server.url("alice", "fresh"))
+    with pytest.raises(Unavailable, match='permission denied to create extension "vector"'):
+        server.prepare("fresh")
+    with pytest.raises(InvalidParams, match="no role nobody"):
+        team.prepare(server.url("postgres", "fresh"), ["alice", "nobody"], [], None)
+    assert server.sql("fresh", "SELECT to_regnamespace('memd')") == [(None,)]
+
+    first = new_home("alice").json("team", "prepare", server.url("postgres", "fresh"), "--member", "alice")
+    assert first == {"members": ["alice"], "model": registry.DEFAULT.name, "switched": False}
+    assert team.prepare(server.url("postgres", "fresh"), ["alice"], [], "default") == first
+    join_and_leave(server.url("alice", "fresh"))
+
+
+def test_a_member_never_migrates_and_the_administrator_upgrades(server, spare):
+    url = server.url("alice", spare)
+    server.sql(spare, "UPDATE schema_state SET migrations = migrations + 1")
+    assert "newer memd" in refusal(url)
+    server.sql(spare, "UPDATE schema_state SET migrations = migrations - 1, routines = 'older'")
+    assert "another release" in refusal(url)
+    assert team.prepare(server.url("postgres", spare), [], [], None)["members"] == ["alice"]
+    join_and_leave(url)
+    owners = "SELECT DISTINCT proowner::regrole::text FROM pg_proc WHERE pronamespace = 'memd_routines'::regnamespace"
+    assert server.sql(spare, owners) == [("keeper",)]
+
+
+@pytest.mark.parametrize(
+    ("give", "take", "reason"),
+    [
+        ("ALTER ROLE alice SUPERUSER", "ALTER ROLE alice NOSUPERUSER", "superuser"),
+        ("ALTER ROLE alice BYPASSRLS", "ALTER ROLE alice NOBYPASSRLS", "BYPASSRLS"),
+        ("GRANT keeper TO alice", "REVOKE keeper FROM alice", "owns memd's tables"),
+        ("GRANT pg_read_server_files TO alice", "REVOKE pg_read_server_files FROM alice", "server's files"),
+        ("GRANT CREATE ON SCHEMA public TO PUBLIC", "REVOKE CREATE ON SCHEMA public FROM PUBLIC", "pgvector's schema"),
+    ],
+)
+def test_a_role_that_row_security_does_not_bind_is_refused(server, spare, give, take, reason):
+    server.sql(spare, give)
+    try:
+        assert reason in refusal(server.url("alice", spare))
+        with pytest.raises(Unavailable, match=reason):
+            server.prepare(spare, ["alice"])
+    finally:
+        server.sql(spare, take)
+
+
+def test_an_unsuitable_server_is_refused(server, spare, monkeypatch):
+    server.sql("postgres", "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+    assert "LATIN1" in refusal(server.url("alice", "latin"))
+    url = server.url("alice", spare)
+    assert "read-only" in refusal(f"{url}&options=-cdefault_transaction_read_only%3Don")
+    server.sql("latin", "CREATE EXTENSION vector SCHEMA public; UPDATE pg_extension SET extversion = '0.6.2'")
+    assert "pgvector 0.6.2" in refusal(server.url("alice", "latin"))
+    # Stands in for the catalogue of a server without the extension.
+    without = b"WITH pg_available_extensions AS (SELECT * FROM pg_available_extensions WHERE name <> 'vector') "
+    monkeypatch.setitem(requirements.QUERIES, "describe_server", without + requirements.QUERIES["describe_server"])
+    assert "lacks the pgvector" in refusal(url)
+    monkeypatch.setattr(requirements, "_OLDEST_POSTGRES", 99)
+    assert "needs 99 or later" in refusal(url)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://alice:sesame@127.0.0.1:{port}/spare",
+        "postgresql://alice:open@sesame@127.0.0.1:{port}/spare",
+        "postgresql://alice:open/sesame@127.0.0.1:{port}/spare",
+        "postgresql://alice:%sesame@127.0.0.1:{port}/spare",
+        "postgresql+psycopg://alice:sesame@127.0.0.1:{port}/spare",
+        "host=127.0.0.1 port={port} user=alice password=open sesame",
+    ],
+)
+def test_no_error_quotes_a_password(server, url):
+    url = url.format(port=server.port)
+    assert "sesame" not in refusal(url)
+    with pytest.raises((InvalidParams, Unavailable), match="password") as raised:
+        team.scrub(url)
+    assert "sesame" not in raised.value.message
+
+
+def test_the_model_and_the_members_are_the_administrators_choice(server, new_home, tmp_path):
+    server.sql("postgres", "CREATE DATABASE choosy OWNER keeper")
+    server.sql("choosy", "CREATE SCHEMA extensions; GRANT USAGE ON SCHEMA extensions TO PUBLIC")
+    server.sql("choosy", "CREATE EXTENSION vector SCHEMA extensions")
+    server.prepare("choosy")
+    # The login comes from libpq's service file and environment.
+    (services := tmp_path / "services").write_text(f"[team]\nhost=127.0.0.1\nport={server.port}\ndbname=choosy\n")
+    store = new_home("bob")
+    store.configure('database_url = "service=team"\nmodel = "default"\n')
+    store.run("start", env={"PGSERVICEFILE": str(services), "PGUSER": "bob", "PGPASSWORD": password("bob")})
+    bob = store.owner
+    bob.store("Puppies need daily walks.")
+
+    other = str(shutil.copytree(default_model_folder(), tmp_path / "model"))
+    with pytest.raises(NotPermitted, match="administrator"):
+        bob.call("model.use", name=other)
+    assert server.prepare("choosy", [], model=other)["switched"]
+    wait_for(lambda: "cannot be mixed" in (bob.status()["problem"] or ""))
+    with pytest.raises(Unavailable, match=f"uses the model {other}, and config.toml names {registry.DEFAULT.name}"):
+        bob.store("Kittens sleep a lot.")
+    assert bob.call("model.use", name=other)["serving"] == other
+    wait_for(lambda: not any(bob.call("daemon.check")["index"].values()))
+    assert contents(bob.recall("exercise for a young dog", vector_weight=1)) == ["Puppies need daily walks."]
+
+    assert server.prepare("choosy", [], remove=["bob"])["members"] == ["alice"]
+    wait_for(lambda: "does not have bob as a member" in (bob.status()["problem"] or ""))
+    server.prepare("choosy", ["bob"])
+    assert bob.list()["total"] == 1

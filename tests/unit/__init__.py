@@ -1,0 +1,1 @@
+"""The quick tier: no daemon, no Postgres and no model."""

@@ -1,0 +1,45 @@
+"""The index in the daemon's memory, by itself."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memd.index.postings import Postings
+from memd.index.vectors import Vectors
+
+rows_of_terms = st.lists(st.dictionaries(st.integers(-5, 5), st.integers(1, 9), max_size=4), min_size=1, max_size=12)
+
+
+@given(st.lists(rows_of_terms, max_size=8))
+def test_postings_name_every_holder_however_they_were_added(batches):
+    postings, rows = Postings(), []
+    for batch in batches:
+        postings.extend(len(rows), [list(row) for row in batch], [list(row.values()) for row in batch])
+        rows += batch
+    eligible = np.arange(len(rows)) % 3 > 0
+    terms = list(range(-6, 7))
+    for term, holders in zip(terms, postings.holders(terms, eligible), strict=True):
+        expected = [(number, row[term]) for number, row in enumerate(rows) if term in row and eligible[number]]
+        assert sorted(zip(*holders, strict=True)) == expected
+
+
+@pytest.mark.parametrize("offset", [0, 2], ids=["around the origin", "on one side, like E5"])
+def test_the_shortlist_holds_the_nearest_vectors_under_any_filter(offset):
+    random = np.random.default_rng(0)
+    centres = random.normal(offset, 1, (300, 384))
+    points = (centres[random.integers(300, size=30_020)] + random.normal(0, 1, (30_020, 384))).astype(np.float32)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    queries, points = points[:20], points[20:]
+    vectors = Vectors(384)
+    for block in np.split(points, 30):
+        vectors.extend(block)
+    for step in (1, 10, 100):
+        eligible = np.arange(len(points)) % step == 0
+        missed = 0
+        for query in queries:
+            rows, cosines = vectors.candidates(query, eligible, 40)
+            nearest = np.argsort(np.where(eligible, points @ query, -1))[-10:]
+            assert eligible[rows].all()
+            missed += len(set(nearest) - set(rows[np.argsort(cosines)[-40:]]))
+        assert missed <= 4

@@ -1,0 +1,175 @@
+"""Reading the files that `memd import` takes."""
+
+import json
+
+import pytest
+
+from memd import InvalidParams
+from memd.transfer.formats import read_file
+from memd.transfer.found_memories import store_found
+from tests.support.daemons import DATA, contents
+
+IMPORTS = DATA / "imports"
+MEM0 = IMPORTS / "mem0-2.2.1.json"
+SERVICE = IMPORTS / "mcp-memory-service-12.4.0.json"
+NOTES = (IMPORTS / "notes.csv").read_text(encoding="utf-8")
+TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+def read(path, **options):
+    return [memory for _, memory in read_file(path, **options).memories]
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def run_import(client, path):
+    return store_found(client, read_file(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        (MEM0.name, "mem0"),
+        (SERVICE.name, "mcp-memory-service"),
+        ("memory.jsonl", "mcp-graph"),
+        ("notes.jsonl", "json"),
+        ("notes.csv", "csv"),
+        ("rules.md", "rules"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_formats_are_recognised_by_content(saved, name, format, encoding):
+    found = read_file(saved((IMPORTS / name).read_text(encoding="utf-8"), encoding=encoding, newline="\r\n"))
+    assert found.format == format
+    assert contents(memory for _, memory in found.memories) == contents(read(IMPORTS / name))
+
+
+def test_mem0_keeps_its_fields():
+    first, decision, _, _, expiring = read(MEM0)
+    assert (first["tags"], first["created_at"]) == (["preference", "otterbank"], "2026-12-25T05:35:31.653168+00:00")
+    assert (first["metadata"]["kind"], first["metadata"]["user_id"], first["scope"]) == ("note", "u", "global")
+    assert (decision["kind"], decision["session"], decision["metadata"]["agent_id"]) == ("decision", "run-1", "cursor")
+    assert expiring["expires_at"] == "2027-06-30T23:59:59.999999+00:00"
+
+
+def test_mem0_users_are_kept_apart(saved):
+    memories = read(saved(json.dumps([{"memory": "Likes tea", "user_id": user} for user in ("ada", "bo")])))
+    assert [memory["subject"] for memory in memories] == ["ada", "bo"]
+
+
+def test_mcp_memory_service_keeps_its_fields():
+    first, decision, error, untagged, _ = read(SERVICE)
+    assert (first["created_at"], first["metadata"]["memory_type"]) == ("2026-12-25T05:35:38.060471+00:00", "note")
+    assert (decision["kind"], decision["tags"], error["kind"]) == ("decision", ["decision", "db"], "error")
+    assert "tags" not in untagged
+
+
+def test_a_graph_becomes_statements():
+    assert [(memory["subject"], memory["content"]) for memory in read(IMPORTS / "memory.jsonl")] == [
+        ("Ada", "Ada: Speaks Spanish"),
+        ("Ada", "Ada leads the billing team"),
+        ("Otterbank", "Otterbank (organization)"),
+        ("Ada", "Ada works at Otterbank"),
+    ]
+
+
+def test_a_rule_file_becomes_rules_of_its_repository(saved, tmp_path):
+    (tmp_path / ".git").mkdir()
+    path = saved((IMPORTS / "rules.md").read_text(), "CLAUDE.md")
+    rules = read(path)
+    assert contents(rules) == [
+        "Testing: Run the suite before each commit:\n\n```sh\n# not a heading\nmake test\n```",
+        "Testing: Use pytest, not\nunittest.\n- Fixtures go in conftest.py.",
+        "Testing: Mock nothing that we own.",
+        "Testing > Database: **Never:** Edit a migration that has shipped.",
+        "Testing > Database: **Never:** Drop a column in the same release.",
+        "Testing > Database: Seeds are in db/seeds.",
+    ]
+    assert (rules[0]["scope"], rules[0]["metadata"]) == (str(tmp_path), {"source": str(path), "heading": "Testing"})
+    elsewhere = read(path, scope="global")[0]
+    assert elsewhere["scope"] == "global" and elsewhere["id"] != rules[0]["id"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(NOTES.replace(",", ";").replace("; ", ", ").replace("0.", "0,"), id="semicolons"),
+        pytest.param("sep=\t\n" + NOTES.replace(",", "\t").replace("\t ", ", "), id="sep and tabs"),
+        pytest.param("Notes\nExported on Monday,,\n\n" + NOTES.replace("\nThe", "\n,,,\n\nThe"), id="titles"),
+        pytest.param(NOTES.replace("content,kind", " Note , Type").replace("created_at", "Created At"), id="names"),
+        pytest.param(NOTES.replace("2024-03-25", "25/03/2024").replace("2024-02-01", "01/02/2024"), id="day first"),
+        pytest.param(NOTES.replace("2024-03-25", "3/25/24").replace("2024-02-01", "2/1/24"), id="month first"),
+        pytest.param(NOTES.replace("0.75,true", "75%,Yes").replace("00,,", "00,NULL,"), id="spellings"),
+        pytest.param(f"```csv\n{NOTES}```\n".replace("core", " core "), id="copied from a chat"),
+        pytest.param(NOTES.replace("\nThe", "\n" + NOTES.partition("\n")[0] + "\nThe"), id="header again"),
+    ],
+)
+def test_a_table_is_read_as_spreadsheets_save_it(saved, text):
+    assert read(saved(text, encoding="cp1252", newline="\r\n")) == read(IMPORTS / "notes.jsonl")
+
+
+def test_an_id_survives_moving_and_saving_again(saved):
+    resaved = saved("Note;Date\nOther;\nZoe\u0308  likes tea;25.03.2024\n", "b.csv")
+    assert read(saved(lines({"text": "Zoë likes tea"})))[0]["id"] == read(resaved)[0]["id"]
+
+
+def test_one_column_keeps_its_commas(saved):
+    assert contents(read(saved('Memory\nTea, then coffee\n"Two\nlines"\n'))) == ["Tea, then coffee", "Two\nlines"]
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        (1711359000, "2024-03-25T09:30:00+00:00"),
+        ("1711359000500", "2024-03-25T09:30:00.500000+00:00"),
+        ("45376,5", "2024-03-25T12:00:00"),
+        ("20240325", "2024-03-25"),
+        ("20240325T093000Z", "2024-03-25T09:30:00+00:00"),
+        ("2024/3/25 9:30", "2024-03-25T09:30:00"),
+        ("2024-03-25 09:30:00 UTC", "2024-03-25T09:30:00+00:00"),
+        ("2024年3月25日", "2024-03-25"),
+        ("25-Mar-24", "2024-03-25"),
+        ("March 25th, 2024 at 12:30 AM", "2024-03-25T00:30:00"),
+        ("Mon, 25 Mar 2024 21:30:00 +0800", "2024-03-25T21:30:00+08:00"),
+        ("Mon Mar 25 2024 09:30:00 GMT+0100 (Central European Time)", "2024-03-25T09:30:00+01:00"),
+        ("03/03/2024", "2024-03-03"),
+    ],
+)
+def test_times_are_read_in_many_spellings(saved, given, meant):
+    assert read(saved(lines({"text": "x", "date": given})))[0]["created_at"] == meant
+
+
+def test_an_ambiguous_date_takes_an_option(saved):
+    path = saved("text,date\nA,2024-05-06\nB,01/02/2024\n")
+    with pytest.raises(InvalidParams, match=r"Line 3 .*01/02/2024.*--date-order dmy for 2024-02-01 or mdy for 2024-01"):
+        read(path)
+    assert read(path, date_order="mdy")[0]["created_at"] == "2024-01-02"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "text,date\nA,13/02/2024\nB,02/13/2024\nC,01/02/2024\n", "Line 4 .*ambiguous"),
+        ("a.csv", 'text,date\n"A\nB",2024-01-01\nC,private\n', "Line 4 .*`created_at`"),
+        ("a.csv", "text,date\nA,2024-01-01 09:30 CST\n", "Line 2 .*`created_at`"),
+        ("a.csv", "text,tags\nprivate, really,x\n", "Line 2 .*more cells"),
+        ("a.csv", 'text,tags\nA,x\n"private,x\nC,x\n', "Line 3 .*quote"),
+        ("a.csv", "text,tags\n,private\n", "Line 2 .*no text"),
+        ("a.csv", "text,importance\nprivate,7\n", "Line 2 .*`importance`"),
+        ("a.csv", "text\n" + "A note.\n" * 50 + "private\0\n", "line 52 .*NUL"),
+        ("a.csv", "text,Text\nA,B\n", "Two columns"),
+        ("a.csv", "private,b\n1,2\n", "no header row"),
+        ("a.json", '[\n{"text": "}", "meta": {}},\n{\n"titel": "private"}]', "Line 3 .*no text"),
+        ("a.jsonl", '{"text": "A"}\n{"text": "private', "Line 2 .*cut off"),
+        ("a.jsonl", '{"text": "A"}\n5\n', "Line 2 .*object"),
+        ("a.zip", "PK\x03\x04private", "cut off"),
+        ("a.txt", "Some private prose.", "--format"),
+        ("a.csv", "\n", "empty"),
+    ],
+)
+def test_a_bad_file_is_explained_without_its_text(saved, name, text, message):
+    with pytest.raises(InvalidParams, match=message) as caught:
+        read(saved(text, name))
+    assert "private" not in caught.value.message.rpartition(name)[2]
