@@ -96,7 +96,9 @@ def _print_status(status: Json) -> None:
             "working": work and work["task"] + (f" ({work['done'] / work['total']:.0%})" if work["total"] else ""),
             "memories": ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none",
             "conflicts": f"{conflicts:,} pending; see `memd conflicts`" if conflicts else None,
-            "unchecked": f"{unchecked:,}, being judged in the background" if unchecked else None,
+            "unchecked": f"{unchecked:,} to judge, which goes on in the background unless paused"
+            if unchecked
+            else None,
             **{name: status.get(name) for name in ("team", "model", "home", "version", "pid")},
             "upgrade": f"A restart is due: {RESTART}" if is_restart_due(status) else None,
             "suggestion": status["suggestion"],

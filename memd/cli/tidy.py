@@ -18,9 +18,9 @@ _MOST_PAIRS = 1000
 
 @click.command()
 @options.searched_scope_options
-@click.option("--apply", "action", flag_value="update", help="Let each new memory supersede its old one.")
-@click.option("--reject", "action", flag_value="append", help="Keep both memories of each pair, as separate facts.")
-@click.option("--undo", "action", flag_value="undo", help="Take back the last --apply or --reject.")
+@click.option("--apply", is_flag=True, help="Let each new memory supersede its old one.")
+@click.option("--reject", is_flag=True, help="Turn the findings down: both memories of each pair stay.")
+@click.option("--undo", is_flag=True, help="Take back the last --apply or --reject.")
 @click.option("--only", type=click.Choice(["repeats", "replaces"]), help="Only pairs of this sort.")
 @click.option("--min-confidence", type=options.SHARE, default=0.5, show_default=True, help="Only pairs this likely.")
 @click.option("--recheck", is_flag=True, help="First judge every memory, also those stored without checks.")
@@ -29,7 +29,9 @@ def tidy(
     scope: str | None,
     is_global: bool,
     all_scopes: bool,
-    action: str | None,
+    apply: bool,
+    reject: bool,
+    undo: bool,
     only: str | None,
     min_confidence: float,
     recheck: bool,
@@ -40,8 +42,11 @@ def tidy(
     Without --apply, --reject or --undo, this only shows them. To settle some, give their ids to `memd resolve`.
     Inside a repository, this covers its scope and the global one.
     """
+    if apply + reject + undo > 1:
+        raise click.UsageError("Give only one of --apply, --reject and --undo.")
+    action = "update" if apply else "append" if reject else None
     scopes = listed_scopes(scope, is_global, all_scopes)
-    if action == "undo":
+    if undo:
         return _undo(scopes, as_json)
     for each in scopes if recheck else ():
         call("conflict.recheck", scope=each)

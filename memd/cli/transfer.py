@@ -182,7 +182,7 @@ def _print_import(result: Json, dry_run: bool) -> None:
     source = "" if result["format"] == "memd" else f", read as {result['format']}"
     say(f"{'Would import' if dry_run else 'Imported'} {counted(result['added']['memory'])}{source}.{known}")
     if encoding := result.get("encoding"):
-        say(f"The file was read as {encoding}. If that is wrong, name its encoding with --encoding.")
+        say(f"The file was read as {encoding}. --encoding chooses another.")
     for name, label in _IMPORT_COUNTS.items():
         if result.get(name):
             say(f"{label}: {result[name]:,}")

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from memd.config import Config
 from memd.daemon.allocator import Trimmer
-from memd.daemon.sources import OwnPostgres, TeamPostgres
+from memd.daemon.databases import OwnPostgres, TeamPostgres
 from memd.errors import MemdError
 from memd.paths import Home
 from memd.rpc.dispatch import report_fault

@@ -79,5 +79,5 @@ SOFTWARE = """
     bun npm pnpm yarn gcc clang llvm cmake gradle maven xcode android ios macos windows ubuntu debian fedora alpine
     postgres postgresql mysql mariadb sqlite redis mongodb elasticsearch kafka react angular vue svelte django rails
     laravel spring flutter unity cuda pytorch tensorflow terraform kubernetes helm docker openssl tls version sdk api
-""".split()
-REQUIREMENTS = "required needed minimum least pinned installed target baseline must standard default".split()
+"""
+REQUIREMENTS = "required needed minimum least pinned installed target baseline must standard default"

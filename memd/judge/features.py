@@ -26,8 +26,8 @@ _MANY_VALUED = _terms_of(vocabulary.MANY_VALUED)
 _ENVIRONMENTS = _terms_of(vocabulary.ENVIRONMENTS)
 _DUTIES = _terms_of(vocabulary.DUTIES | vocabulary.ROLES)
 _ITEMS = {f"after {item}" for item in vocabulary.NUMBERED_ITEMS}
-_SOFTWARE = {f"after {name}" for name in SOFTWARE}
-_REQUIREMENTS = _terms_of(REQUIREMENTS)
+_SOFTWARE = {f"after {name}" for name in SOFTWARE.split()}
+_REQUIREMENTS = _terms_of(REQUIREMENTS.split())
 _PARTS = re.compile("[a-z]{2,}")
 _UNRELATED = Verdict("distinct", "they are about different things")
 # What a neighbour is measured against when it has too few rivals: the values of an unrelated one.

@@ -50,8 +50,8 @@ class ListEvents(Timeframe, kw_only=True):
     "audit.list",
     access="anyone",
     resend="always",
-    result="`{events, cursor}`, each `{id, at, agent, action, memories}` and, where they apply, `query`, `reason`, `scope`, "
-    "`task`, `session` and `version`",
+    result="`{events, cursor}`, each `{id, at, agent, action, memories}` and, where they apply, `query`, `reason`, "
+    "`scope`, `task`, `session` and `version`",
 )
 def list_events(caller: Caller, given: ListEvents) -> Json:
     """Lists events, newest first."""

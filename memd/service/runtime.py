@@ -13,7 +13,7 @@ from memd.service.changes import Changes
 from memd.service.cipher import Cipher
 from memd.service.clock import Clock
 from memd.service.model_switch.state import LazyReranker, Model, ModelChoice
-from memd.service.resource import Activity, Resource
+from memd.service.progress import Activity, Resource
 from memd.store.database import Database
 
 WRITERS_PER_SCOPE = 4

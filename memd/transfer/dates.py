@@ -14,13 +14,20 @@ ORDERS = ("dmy", "mdy", "ymd")
 _RESPELLINGS = (
     (re.compile(r"(?<=[+-]\d\d)(:?\d\d)? ?(?:\(.*\)|UTC)$"), r"\1"),
     (re.compile(r"(?:GMT|UTC) ?(?=[+-])"), " "),
-    (re.compile(r" ?[年월년月] ?"), "-"),
-    (re.compile(r"[日일]"), " "),
+    (re.compile(r"\(.*\)|\b(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?|[^ -~]+|_|,(?!\d+$)|(?<!:\d\d),"), " "),
+    (re.compile(r"([AP])\.M\.?"), r"\1M"),
+    (re.compile(r"((?:1[3-9]|2\d)(?::\d\d)+) ?PM"), r"\1"),
 )
 _DAY_IN_NUMBERS = re.compile(r"(?<![\d:])(\d{1,4})[-./ ]+(\d\d?)[-./ ]+(\d{1,4})(?![\d:])")
 # A part that the text lacks is filled in from these, and so comes out differently with each.
-_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3, 3))
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3, 3, 3))
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+
+
+class _Years(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """dateutil's own choice of century moves with today's date, and can lie far in the future."""
+        return year if century_specified or year > 99 else datetime.strptime(f"{year:02}", "%y").year
 
 
 def read_column(cells: list[tuple[int, Any]], name: str, order: str | None) -> list[str]:
@@ -53,7 +60,7 @@ def _readings(text: str) -> dict[str, str]:
 
 
 def _read(text: str, order: str) -> date:
-    if re.fullmatch(r"(\d{5}|(?!(19|20)\d{12}$)\d{9,19})([.,]\d+)?", text):
+    if re.fullmatch(r"(\d{5}|(?!(19|20)\d{10}(\d\d)?$)\d{9,19})([.,]\d+)?", text):
         return _from_number(float(text.replace(",", ".")))
     for spelling, usual in _RESPELLINGS:
         text = spelling.sub(usual, text)
@@ -61,12 +68,14 @@ def _read(text: str, order: str) -> date:
     if not numbers or len(numbers[1]) == 4:
         order = "ymd" if numbers else "mdy"
     moment, again = (
-        parser.parse(text, default=default, dayfirst=order == "dmy", yearfirst=order == "ymd", tzinfos=_zone)
+        parser.parse(text, _Years(), default=default, dayfirst=order == "dmy", yearfirst=order == "ymd", tzinfos=_zone)
         for default in _DEFAULTS
     )
     # dateutil takes an order as a wish, and tries the others if the numbers do not fit it.
     is_in_order = not numbers or [moment.month, moment.day] == [int(numbers[order.index(part) + 1]) for part in "md"]
-    if moment.date() != again.date() or not is_in_order:
+    # It would read "09-30-00" as nine o'clock in some zone.
+    is_odd_clock = moment.minute != again.minute and moment.tzinfo
+    if moment.date() != again.date() or not is_in_order or is_odd_clock:
         raise ValueError
     return moment if moment.hour == again.hour else moment.date()
 

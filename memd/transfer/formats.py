@@ -16,9 +16,9 @@ from memd.transfer.readers import (
     memd_csv,
     memd_markdown,
     openmemory,
+    plain_csv,
     plain_json,
     rule_file,
-    table,
 )
 from memd.transfer.source import BadLine, Entry, Source
 
@@ -28,7 +28,7 @@ READERS: dict[str, Callable[[Source], Iterable[Entry]]] = {
     "openmemory": openmemory.read,
     "mcp-graph": mcp_graph.read,
     "json": plain_json.read,
-    "csv": table.read,
+    "csv": plain_csv.read,
     "rules": rule_file.read,
     "memd-csv": memd_csv.read,
     "memd-markdown": memd_markdown.read,
@@ -90,7 +90,7 @@ def _recognise(source: Source) -> str:
         return _json_dialect(source)
     if suffix in (".md", ".mdc", ".markdown"):
         return "rules"
-    header = table.find_header(text)
+    header = plain_csv.find_header(text)
     if header and memd_csv.recognises(header):
         return "memd-csv"
     if suffix in (".csv", ".tsv") or (header and header.field_count > 1):

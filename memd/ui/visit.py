@@ -19,6 +19,20 @@ from memd.ui.wording import notice
 _NOTICE_FIELDS = ("done", "count")
 
 
+class Facets:
+    """Finding the values that the filters offer reads every memory, so they are kept until something changes."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[int, Json] = (-1, {})
+
+    def after(self, changes: int, client: Client) -> Json:
+        found_after, values = self._kept
+        if found_after != changes:
+            values = client.call("memory.facets")
+            self._kept = changes, values
+        return values
+
+
 @dataclass
 class Visit:
     request: Request
@@ -93,17 +107,3 @@ class Visit:
 def _address(path: str, fields: dict[str, str]) -> str:
     query = urlencode({name: value for name, value in fields.items() if value and name not in _NOTICE_FIELDS})
     return f"{path}?{query}" if query else path
-
-
-class Facets:
-    """Finding the values that the filters offer reads every memory, so they are kept until something changes."""
-
-    def __init__(self) -> None:
-        self._kept: tuple[int, Json] = (-1, {})
-
-    def after(self, changes: int, client: Client) -> Json:
-        found_after, values = self._kept
-        if found_after != changes:
-            values = client.call("memory.facets")
-            self._kept = changes, values
-        return values

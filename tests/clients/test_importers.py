@@ -4,8 +4,16 @@ import zipfile
 import pytest
 
 from memd import InvalidParams
+from memd.transfer.formats import read_file
+from memd.transfer.found_memories import store_found
 from tests.support.daemons import contents
 from tests.unit.test_readers import MEM0, lines
+
+TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+def run_import(client, path):
+    return store_found(client, read_file(path))
 
 
 def test_an_import_is_previewed_made_and_repeated(store, owner):
@@ -96,7 +104,8 @@ def test_memds_own_export_can_be_previewed(store, owner, tmp_path):
 
 
 def test_an_encoding_other_than_utf_8_is_named_and_can_be_given(store, owner, saved):
-    assert "encoding" not in store.json("import", saved("content\nZoë\n"), "--dry-run")
+    for text in ("content\nZoë\n", "content\nUse tabs.\n"):
+        assert "encoding" not in store.json("import", saved(text), "--dry-run")
     assert "read as GB18030" in store.run("import", saved("content\n测试环境在上海，部署要审批。\n", encoding="gbk"))
     path = saved("content\nCafé\n", encoding="mac-roman")
     assert store.json("import", path, "--encoding", "mac-roman")["encoding"] == "mac-roman"

@@ -151,7 +151,8 @@ def test_a_chain_stays_a_chain_when_it_is_forgotten_restored_and_restated(store,
     owner.forget(chain)
     owner.restore(chain)
     assert len(owner.conflicts()) == 159
-    assert owner.store("The latest build number is 1000")["conflict"]["with"] == chain[-1]
+    restated = owner.store("The latest build number is 1000")
+    assert restated["conflict"]["with"] == restated["similar"][0]["id"] == chain[-1]
     assert len(owner.conflicts()) == 159
     assert ids(owner.recall("latest build number", limit=3)) == [chain[0], chain[-1], chain[-2]]
     assert store.sql("SELECT count(*) FROM conflicts")[0][0] < 2 * len(chain)
@@ -227,6 +228,7 @@ def test_several_conflicts_are_resolved_together_or_not_at_all(store, owner):
 def test_tidy_previews_settles_and_undoes(store, owner, action, left):
     put(owner, JEST, VITEST, MAIL, MAIL_AGAIN, dedup=False)
     assert "Nothing to tidy" in store.run("tidy")
+    assert "only one" in store.run("tidy", action, "--undo", status=2)
     preview = store.run("tidy", "--recheck")
     assert "repeats the old" in preview and "replaces the old" in preview
     assert owner.list()["total"] == len(BACKGROUND) + 4

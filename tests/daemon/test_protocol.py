@@ -257,7 +257,7 @@ DISRUPTIVE = {"daemon.stop", "daemon.watch", "daemon.pause", "memory.export", "b
 @st.composite
 def calls(draw):
     name = draw(st.sampled_from(sorted(METHODS.keys() - DISRUPTIVE)))
-    fields = METHODS[name].shape.__struct_fields__
+    fields = METHODS[name].params.__struct_fields__
     valid = {"content": "Some text.", "query": "text", "queries": ["text"], "id": "0" * 32}
     params = {field: value for field, value in valid.items() if field in fields}
     return request(name, **params | draw(st.dictionaries(st.sampled_from([*fields, "other"]), VALUES, max_size=2)))

@@ -213,7 +213,7 @@ def test_restart_takes_up_mended_settings(own, own_tray, tmp_path):
 
 
 def test_an_upgrade_is_noticed_and_finished(own, tmp_path, monkeypatch, request):
-    monkeypatch.setattr(following, "_STATUS_SECONDS", 0.1)
+    monkeypatch.setattr(follower, "_STATUS_SECONDS", 0.1)
     tray = request.getfixturevalue("own_tray")
     installed = shutil.copytree(ROOT / "memd", tmp_path / "site" / "memd")
     own.run("start", env={"PYTHONPATH": str(installed.parent)})

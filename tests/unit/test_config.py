@@ -45,6 +45,12 @@ def test_what_is_not_text_is_refused(data):
         ("Привет, мир", "cp1251"),
         *((text, "cp1252") for text in ("A naïve parser", "It costs £5", "3 × 4", "It’s 5 °C", "Hasta mañana")),
         ("Zoë’s \x1b[31mlog\x1b[0m", "utf-8"),
+        *(
+            pytest.param(
+                "It is deployed from the main branch.\n" * 50 + text, encoding, id=f"mostly English, {encoding}"
+            )
+            for text, encoding in [("负责人是张伟。", "gbk"), ("負責人在台北。", "big5"), ("Ответственный", "cp1251")]
+        ),
         pytest.param("plain\n" * 50_000 + "Zoë", "utf-8", id="a late accent"),
     ],
 )

@@ -6,14 +6,12 @@ import pytest
 
 from memd import InvalidParams
 from memd.transfer.formats import read_file
-from memd.transfer.found_memories import store_found
 from tests.support.daemons import DATA, contents
 
 IMPORTS = DATA / "imports"
 MEM0 = IMPORTS / "mem0-2.2.1.json"
 SERVICE = IMPORTS / "mcp-memory-service-12.4.0.json"
 NOTES = (IMPORTS / "notes.csv").read_text(encoding="utf-8")
-TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
 def read(path, **options):
@@ -22,10 +20,6 @@ def read(path, **options):
 
 def lines(*records):
     return "".join(json.dumps(record) + "\n" for record in records)
-
-
-def run_import(client, path):
-    return store_found(client, read_file(path))
 
 
 @pytest.mark.parametrize(
@@ -135,6 +129,11 @@ def test_one_column_keeps_its_commas(saved):
         ("Mon, 25 Mar 2024 21:30:00 +0800", "2024-03-25T21:30:00+08:00"),
         ("Mon Mar 25 2024 09:30:00 GMT+0100 (Central European Time)", "2024-03-25T09:30:00+01:00"),
         ("03/03/2024", "2024-03-03"),
+        ("25/03/75", "1975-03-25"),
+        ("202403250930", "2024-03-25T09:30:00"),
+        ("Tues, March 26,2024 at 9:30 p.m.", "2024-03-26T21:30:00"),
+        ("2024年3月25日 星期一", "2024-03-25"),
+        ("2024_03_25_13:30 PM", "2024-03-25T13:30:00"),
     ],
 )
 def test_times_are_read_in_many_spellings(saved, given, meant):
@@ -154,11 +153,12 @@ def test_an_ambiguous_date_takes_an_option(saved):
         ("a.csv", "text,date\nA,13/02/2024\nB,02/13/2024\nC,01/02/2024\n", "Line 4 .*ambiguous"),
         ("a.csv", 'text,date\n"A\nB",2024-01-01\nC,private\n', "Line 4 .*`created_at`"),
         ("a.csv", "text,date\nA,2024-01-01 09:30 CST\n", "Line 2 .*`created_at`"),
+        ("a.csv", "text,date\nA,2024-03-25 09-30-00\n", "Line 2 .*`created_at`"),
         ("a.csv", "text,tags\nprivate, really,x\n", "Line 2 .*more cells"),
         ("a.csv", 'text,tags\nA,x\n"private,x\nC,x\n', "Line 3 .*quote"),
         ("a.csv", "text,tags\n,private\n", "Line 2 .*no text"),
         ("a.csv", "text,importance\nprivate,7\n", "Line 2 .*`importance`"),
-        ("a.csv", "text\n" + "A note.\n" * 50 + "private\0\n", "line 52 .*NUL"),
+        ("a.csv", "text\nA\nprivate\0\n", "binary"),
         ("a.csv", "text,Text\nA,B\n", "Two columns"),
         ("a.csv", "private,b\n1,2\n", "no header row"),
         ("a.json", '[\n{"text": "}", "meta": {}},\n{\n"titel": "private"}]', "Line 3 .*no text"),

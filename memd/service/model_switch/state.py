@@ -8,7 +8,7 @@ from memd.models import registry
 from memd.models.calibration import Calibration
 from memd.models.embedder import Embedder
 from memd.models.reranker import Reranker, load_reranker
-from memd.service.resource import Activity
+from memd.service.progress import Activity
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ _RELATED_SURPRISE = 5.5
 _RELATED_SHARE = 0.3
 # Of a write's links and suggestions. Disputes have no limit.
 _MOST_KEPT = 3
-# As in the SQL function `neighbours`. A longer text is a document in all but name, and only its exact repeats are found.
+# As in the SQL function `neighbours`. A longer text is a document in all but name: only its exact repeats are found.
 _LONGEST_JUDGED_BYTES = 8000
 
 

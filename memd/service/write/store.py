@@ -172,6 +172,9 @@ def _write(queries: Queries, model: Model, prepared: _Prepared) -> Json:
         verdicts=as_verdicts(findings),
     )
     similar = [] if result["outcome"] == "duplicate" else as_similar(findings)
+    if prepared.searched and not findings and result["outcome"] == "conflict":
+        # A known text was stated again, and so disputes what had corrected it.
+        similar = [{"id": result["conflict"]["with"], "relation": "replaces", "confidence": 1}]
     return result | {"similar": similar, "redacted": draft.redacted}
 
 

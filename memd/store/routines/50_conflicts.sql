@@ -37,7 +37,11 @@ BEGIN
     FOREACH given IN ARRAY ids LOOP
         SELECT * INTO c FROM conflict_states WHERE id = given;
         IF NOT FOUND THEN
-            PERFORM refuse('01', format('There is no conflict %s. Check the id with conflict.list.', given));
+            PERFORM refuse('01', format(
+                'There is no conflict %s. %s', given,
+                CASE WHEN EXISTS (SELECT FROM memories WHERE id = given)
+                    THEN 'That is the id of a memory; a conflict has its own.' ELSE 'Check the id with conflict.list.' END
+            ));
         END IF;
         PERFORM refuse_if_paused(c.scope), refuse_if_paused((c.new_memory).scope);
         RETURN NEXT c;

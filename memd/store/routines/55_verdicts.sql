@@ -206,7 +206,9 @@ BEGIN
         IF replaced.state <> 'active' OR NOT is_current(m) THEN
             PERFORM refuse('03', format(
                 '`supersedes` names %s, and %s. Nothing was stored.', given,
-                CASE WHEN is_current(m) THEN 'that memory is already ' || replaced.state
+                CASE WHEN is_current(m) THEN 'that memory is already ' || replaced.state || coalesce(
+                        ', by ' || (SELECT min(source::text) FROM links WHERE target = given AND kind = 'supersedes'), ''
+                    )
                     ELSE 'the memory to replace it has expired or is not active' END
             ));
         ELSIF replaced.visibility > m.visibility THEN

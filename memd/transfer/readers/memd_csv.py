@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memd.records import Json
-from memd.transfer.readers import table
+from memd.transfer.readers import plain_csv
 from memd.transfer.source import Entry, Source
 
 _FORMULA_GUARD = re.compile(r"^'(?=[\t\n]|\s*[=+\-@＝＋－＠])")
@@ -12,12 +12,12 @@ _FORMULA_GUARD = re.compile(r"^'(?=[\t\n]|\s*[=+\-@＝＋－＠])")
 _HISTORY = ("updated_at", "version", "recall_count")
 
 
-def recognises(header: table.Header) -> bool:
+def recognises(header: plain_csv.Header) -> bool:
     return {"id", "content", "scope", "state", "agent"} <= set(header.names)
 
 
 def read(source: Source) -> Iterator[Entry]:
-    for row in table.read(source):
+    for row in plain_csv.read(source):
         yield entry_of(row.line, {name: _FORMULA_GUARD.sub("", cell) for name, cell in row.fields.items()})
 
 
