@@ -15,8 +15,8 @@ from memd.errors import MemdError, Unavailable
 from memd.install import program
 from memd.paths import Home
 from memd.records import Decision
-from memd.tray.menu import counted
 from memd.tray.view import Ids, SharedView
+from memd.tray.wording import counted
 
 _BATCH = 1000
 _REASON = "Chosen in the tray"

@@ -1,59 +1,19 @@
-"""Lays out and words the menu for a view."""
+"""Lays out the menu for a view."""
 
-import re
 import textwrap
 from collections.abc import Callable, Iterator
-from datetime import datetime
 
-from memd.records import Conflict, Json
+from memd.records import Conflict
 from memd.tray.actions import Actions
 from memd.tray.toolkit import Command, Menu, MenuItem
 from memd.tray.view import View
+from memd.tray.wording import counted, one_line, status_line
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_LONGEST_LABEL = 60
 _PAUSE_MODES = {"writes": "Writes", "all": "Everything"}
 _PAUSE_LENGTHS = {"for 15 minutes": 15 * 60, "for 1 hour": 60 * 60, "until resumed": None}
 _DECISIONS = {"update": "Keep the new one", "reject": "Keep the old one", "append": "Keep both"}
 _PARAGRAPH_WIDTH = 60
 _LONGEST_PARAGRAPH = 300
-
-
-def one_line(text: str, longest: int = _LONGEST_LABEL) -> str:
-    flat = _CONTROL.sub("\ufffd", " ".join(text.split()))
-    return flat if len(flat) <= longest else flat[: longest - 1] + "…"
-
-
-def counted(count: int, one: str = "memory", many: str = "memories") -> str:
-    return f"{count:,} {one if count == 1 else many}"
-
-
-def status_line(view: View) -> str:
-    status = view.status
-    if view.problem:
-        return "Needs attention"
-    if status is None:
-        return "Starting…" if view.is_starting else "Stopped"
-    if pauses := status["pauses"]:
-        others = f", and {len(pauses) - 1} more" if len(pauses) > 1 else ""
-        return f"Paused: {_describe_pause(pauses[-1])}{others}"
-    if status["state"] == "starting":
-        return "Starting…"
-    line = f"Running: {counted(status['counts']['active'])}"
-    conflicts = status["counts"]["conflicts"]
-    return f"{line}, {counted(conflicts, 'conflict', 'conflicts')}" if conflicts else line
-
-
-def _describe_pause(pause: Json) -> str:
-    words = ["writes" if pause["mode"] == "writes" else "everything"]
-    words += [f"by {one_line(pause['agent'], 24)}"] if pause["agent"] else []
-    words += [f"in {one_line(pause['scope'], 32)}"] if pause["scope"] else []
-    return " ".join([*words, f"until {_clock_time(pause['until']) if pause['until'] else 'resumed'}"])
-
-
-def _clock_time(stamp: str) -> str:
-    moment = datetime.fromisoformat(stamp).astimezone()
-    return moment.strftime("%H:%M" if moment.date() == datetime.now().date() else "%Y-%m-%d %H:%M")
 
 
 def build_menu(view: View, actions: Actions, quit: Callable[[], None]) -> Menu:

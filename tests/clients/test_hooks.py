@@ -152,7 +152,7 @@ def test_only_the_start_of_a_conversation_starts_the_daemon(own, transcript):
 
 
 def test_a_hook_loads_nothing_heavy():
-    code = "import sys, memd.cli.bridges, memd.hooks.running; print(*sys.modules)"
+    code = "import sys, memd.cli.bridges, memd.hooks.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"mcp", "rich", "msgspec", "numpy", "psycopg", "asyncio"}.intersection(loaded)
 

@@ -32,10 +32,10 @@ def repo(tmp_path):
 
 def test_sections_follow_headings_outside_code():
     text = "---\ntitle: x\n---\nIntro.\n\n# A\n## B\n```\n# code\n```\n\nC\n-\nOne.\n## C ##\nTwo.\n#tag\n"
-    sections = list(memories_of(Document(Path("/a.md"), text), "global"))
+    sections = list(memories_of(Document(Path("/a.md"), text, "utf-8"), "global"))
     assert contents(sections) == ["Intro.", "A > B\n\n```\n# code\n```", "A > C\n\nOne.", "A > C\n\nTwo.\n#tag"]
     assert len({section["id"] for section in sections}) == 4
-    assert contents(memories_of(Document(Path("/a.txt"), "# a\nb\n# c\n"), "global")) == ["# a\nb\n# c"]
+    assert contents(memories_of(Document(Path("/a.txt"), "# a\nb\n# c\n", "utf-8"), "global")) == ["# a\nb\n# c"]
 
 
 def test_what_is_skipped_is_named(repo):
