@@ -13,6 +13,7 @@ from benchmarks.harness import Stopwatch, model_option, scratch_daemon
 from benchmarks.locomo_data import Conversation, Question, Turn, read_conversations
 from memd import Client
 from memd.records import MemoryFields, RecalledMemory, RecallOptions
+from memd.service.recall.ranking import as_total
 
 RANKINGS: dict[str, RecallOptions] = {
     "default": {},
@@ -80,7 +81,8 @@ def report_signals(client: Client, conversations: list[Conversation], prefix: st
 
     def without(signal: str) -> float:
         def rest(memory: RecalledMemory) -> float:
-            return memory["explain"].get(signal, 0) - memory["score"]
+            share = memory["explain"].get(signal, 0) / (memory["score"] or 1)
+            return -as_total(memory["score"]) * (1 - share)
 
         return mean(Answer(a.conversation, a.question, sorted(a.found, key=rest)).recall(5) for a in answers)
 

@@ -17,7 +17,7 @@ from memd.paths import Home
 from memd.postgres.programs import SUPERUSER
 from memd.store import embedded
 from memd.store.sql import named_queries
-from memd.text.terms import term_counts
+from memd.text.terms import TERMS_VERSION, term_counts
 
 _SQL = named_queries(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
 _CLUSTERS = 20_000
@@ -51,5 +51,5 @@ def add(home: Path, scope: str, count: int, sentences: list[str]) -> None:
                     text = " ".join(words[choice] for choice in choices[: random.integers(6, 25)])
                     counts = term_counts(text)
                     copy.write_row((text, tags_for(number), list(counts), list(counts.values()), HalfVector(vector)))
-            connection.execute(_SQL["insert_staged"], {"scope": scope})
+            connection.execute(_SQL["insert_staged"], {"scope": scope, "terms_version": TERMS_VERSION})
         connection.execute(_SQL["settle"])

@@ -26,9 +26,9 @@ added_memories AS (
 ),
 added_usage AS (INSERT INTO usage (memory, last_used) SELECT id, days_used((m).owner) FROM new, pattern),
 added_chunks AS (
-    INSERT INTO chunks (id, memory, text_version, shelf, start, stop, length, live, terms, counts)
+    INSERT INTO chunks (id, memory, text_version, shelf, start, stop, length, live, terms, counts, terms_version)
     OVERRIDING SYSTEM VALUE
-    SELECT chunk, id, text_version, shelf, 0, length(content), length, true, terms, counts FROM new
+    SELECT chunk, id, text_version, shelf, 0, length(content), length, true, terms, counts, %(terms_version)s FROM new
     RETURNING revision
 ),
 added_vectors AS (

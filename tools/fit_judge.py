@@ -32,6 +32,7 @@ from memd.service.write.passages import index_texts
 ROOT = Path(__file__).parent.parent
 _WEIGHTS = ROOT / "memd/judge/weights.json"
 _VOTERS = 5
+_BLANK = Passage(0, 0, 0, 0, 1, [], [], bytes(16), 0, 0, np.inf, 0.5, 1, "fact", "", None, None, False, [])
 _PAIR_LABELS = {"same": "repeats", "changed": "replaces", "distinct": "neither"}
 _HEADINGS = ("Dev setup", "Notes", "Conventions", "Project facts", "General", "Workflow", "Things to know", "Rules")
 # What is said under two of these is about two things.
@@ -63,9 +64,8 @@ def neighbourhoods(model: Model, claims: list[Claim]) -> Iterator[list[int]]:
     for place, claim in enumerate(claims):
         yield list(dict.fromkeys(nearest_passages(index, shelf, claim, model.calibration))) if place else []
         counts = [1] * len(claim.all_terms)
-        index.replace(
-            1, [], [Passage(place, place, 0, claim.kind, "", None, [], claim.all_terms, counts)], claim.vector[None]
-        )
+        passage = _BLANK._replace(id=place, position=place, terms=claim.all_terms, counts=counts)
+        index.replace(1, [], [passage], claim.vector[None])
         shelf = shelf._replace(passage_count=place + 1, term_count=shelf.term_count + len(counts))
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,9 @@ from numpy.typing import NDArray
 
 from memd.index.column import Mask, Rows
 from memd.index.postings import Holders
+
+# In a store of three memories every term is common. Rarity is judged as if there were this many more passages.
+_IMAGINED_PASSAGES = 50
 
 
 class Shelf(NamedTuple):
@@ -19,53 +21,51 @@ class Shelf(NamedTuple):
     revision: int
     passage_count: int
     term_count: int
+    pair_revision: int = 0
 
 
-@dataclass(frozen=True)
-class Term:
-    id: int
-    weight: float
-    # By how many passages.
-    held: int
+class Keywords(NamedTuple):
+    """A query's terms. Only the searched shelves count, so a score tells nothing of any other."""
 
-
-@dataclass(frozen=True)
-class Keywords:
-    """A query's terms, the rarest first. Only the searched shelves count, so a score tells nothing of any other."""
-
-    terms: list[Term]
-    passages: int
+    # By term, the rarest first.
+    weights: dict[int, float]
+    # What a term would weigh that a single passage holds.
+    rare_weight: float
     mean_length: float
-    # By term, if these keywords come from the index.
-    holders: dict[int, Holders] = field(default_factory=dict)
+    # By term, the rows of an index that hold it.
+    holders: dict[int, Holders]
 
-    def candidates(self, lengths: NDArray[np.int16], eligible: Mask) -> tuple[Rows, NDArray[np.float64]]:
+    def candidates(self, lengths: NDArray[np.int16], eligible: Mask) -> tuple[Rows, NDArray[np.float32]]:
         """The eligible rows that hold any of the terms, with their scores."""
-        scores = np.zeros(len(lengths))
-        is_held = np.zeros(len(lengths), np.bool_)
-        for term in self.terms:
-            rows, counts = self.holders[term.id]
-            scores[rows] += term.weight * saturation(counts, lengths[rows], self.mean_length)
-            is_held[rows] = True
-        rows = np.flatnonzero(is_held & eligible)
+        scores = np.zeros(len(lengths), np.float32)
+        for term, weight in self.weights.items():
+            rows, counts = self.holders[term]
+            scores[rows] += weight * saturation(counts, lengths[rows], self.mean_length)
+        rows = np.flatnonzero((scores > 0) & eligible)
         return rows, scores[rows]
 
-    def term_scores(self, terms: list[int], counts: list[int]) -> list[float] | None:
-        """Each term's part in the score of a passage, or None if it has none of them."""
-        held, length = dict(zip(terms, counts, strict=True)), sum(counts)
-        scores = [
-            term.weight * saturation(held[term.id], length, self.mean_length) if term.id in held else 0.0
-            for term in self.terms
-        ]
-        return scores if any(scores) else None
+    def term_scores(self, rows: Rows, lengths: NDArray[np.int16]) -> NDArray[np.float64]:
+        """For each of these rows, which have these lengths, each term's part in its score."""
+        counts = np.zeros((len(self.weights), len(rows)))
+        for place, term in enumerate(self.weights):
+            holders = self.holders[term]
+            if len(holders.rows):
+                at = np.minimum(holders.rows.searchsorted(rows), len(holders.rows) - 1)
+                counts[place] = holders.counts[at] * (holders.rows[at] == rows)
+        scores: NDArray[np.float64] = saturation(counts, lengths, self.mean_length).T * list(self.weights.values())
+        return scores
 
 
-def weigh(shelves: Sequence[Shelf], held: dict[int, int]) -> Keywords:
+def weigh(shelves: Sequence[Shelf], held: dict[int, int], holders: dict[int, Holders]) -> Keywords:
     """`held` is the number of these shelves' passages that hold each term."""
     passages = sum(shelf.passage_count for shelf in shelves)
     mean_length = max(1.0, sum(shelf.term_count for shelf in shelves) / max(1, passages))
-    terms = [Term(term, math.log(1 + (max(0, passages - n) + 0.5) / (n + 0.5)), n) for term, n in held.items()]
-    return Keywords(sorted(terms, key=lambda term: (-term.weight, term.id)), passages, mean_length)
+
+    def weight(count: int) -> float:
+        return math.log1p((max(0, passages - count) + _IMAGINED_PASSAGES + 0.5) / (count + 0.5))
+
+    weights = {term: weight(held[term]) for term in sorted(held, key=lambda term: (held[term], term))}
+    return Keywords(weights, weight(1), mean_length, holders)
 
 
 def saturation(count: Any, length: Any, mean_length: float) -> Any:

@@ -1,66 +1,110 @@
-"""The live passages of the shelves that have been searched, one row each."""
+"""Passages in memory, one row each, with all that ranking needs to know of their memories except the text."""
 
 import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from memd.index.column import Column, Mask, Rows
-from memd.index.keywords import Keywords, Shelf, weigh
-from memd.index.postings import Postings
+from memd.index.keywords import Keywords, Shelf
+from memd.index.postings import Holders, Postings
 from memd.index.vectors import Floats, Vectors
+from memd.text.terms import term_counts
 
-# The fields of a memory that a search can be narrowed by.
-LABELS = ("kind", "agent", "subject")
+# The fields of a memory that a search can be narrowed by. The index holds their hashes.
+LABELS = ("kind", "agent", "subject", "session", "pinned")
+_NUMBERS: dict[str, DTypeLike] = {
+    **dict.fromkeys(("id", "position"), np.int64),
+    **dict.fromkeys(("start", "stop"), np.int32),
+    **dict.fromkeys(("created_at", "expires_at"), np.float64),
+    **dict.fromkeys(("importance", "confidence", "latin_share"), np.float32),
+    "asking": np.int8,
+    "memory": "V16",
+}
 _NO_SHELF = 0
 
 
 class Passage(NamedTuple):
     id: int
-    # This and the fields down to `tags` are those of its memory.
+    start: int
+    stop: int
+    asking: int
+    latin_share: float
+    terms: list[int]
+    counts: list[int]
+    # The rest are the fields of its memory. `memory` is the 16 bytes of its id, and times are in seconds.
+    memory: bytes
     position: int
     created_at: float
+    expires_at: float
+    importance: float
+    confidence: float
     kind: str
     agent: str
     subject: str | None
+    session: str | None
+    pinned: bool
     tags: list[str]
-    terms: list[int]
-    counts: list[int]
 
 
 @dataclass(frozen=True)
 class Narrowing:
     # Any of each label's values, and all of the tags.
-    labels: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    labels: Mapping[str, Sequence[object]] = field(default_factory=dict)
     tags: Sequence[str] = ()
     except_subjects: Sequence[str | None] = ()
-    # In seconds, like `Passage.created_at`, and inclusive.
+    # Of `created_at`, and inclusive.
     since: float | None = None
     until: float | None = None
+    unexpired_at: float | None = None
     positions: NDArray[np.int64] | None = None
 
 
+class Described(NamedTuple):
+    """Some rows, with an array for each field."""
+
+    position: NDArray[np.int64]
+    memory: NDArray[np.void]
+    start: NDArray[np.int32]
+    stop: NDArray[np.int32]
+    length: NDArray[np.int16]
+    asking: NDArray[np.int8]
+    latin_share: Floats
+    created_at: NDArray[np.float64]
+    importance: Floats
+    confidence: Floats
+    subject: NDArray[np.int64]
+    is_episode: Mask
+    # Equal for the turns of one session, and 0 for what is not a turn.
+    conversation: NDArray[np.int64]
+    # Not a number for a passage that has no vector yet.
+    cosine: Floats
+    # A column for each term.
+    term_scores: NDArray[np.float64]
+
+
 class Passages:
-    """Rows are only ever added. One that is removed stays, on no shelf. Any thread may call any method."""
+    """Rows are only ever added. One that is removed stays, on no shelf. So a mask or a row that a method has returned
+    stays valid, and any thread may call any method."""
 
     def __init__(self, dimensions: int) -> None:
         self._lock = threading.Lock()
-        self._columns = {name: Column(np.int64) for name in ("shelf", "id", "position", *LABELS)}
-        self._known_labels: dict[str, set[int]] = {name: set() for name in LABELS}
-        self._times = Column(np.float64)
-        self._lengths = Column(np.int16)
-        self._has_vector = Column(np.bool_)
+        self._columns = {name: Column(np.int64) for name in ("shelf", "conversation", *LABELS)}
+        self._columns |= {name: Column(kind) for name, kind in _NUMBERS.items()}
+        self._columns |= {"length": Column(np.int16), "is_episode": Column(np.bool_), "has_vector": Column(np.bool_)}
         self._vectors = Vectors(dimensions)
-        self._postings = Postings()
-        self._tags = Postings()
+        self._by_term, self._by_tag, self._by_position, self._by_conversation = (Postings() for _ in range(4))
+        # The terms of each subject, by its hash.
+        self._subjects: dict[int, frozenset[int]] = {}
         self._highest_id = 0
+        self._first_expiry = np.inf
         self.removed = 0
 
     def __len__(self) -> int:
-        return len(self._times.values)
+        return len(self._columns["id"].values)
 
     def replace(self, shelf: int, changed: Sequence[int], passages: Sequence[Passage], vectors: Floats) -> int:
         """Remove the changed passages and add these, in one step. Returns by how many the shelf has grown.
@@ -79,51 +123,118 @@ class Passages:
         with self._lock:
             return self._remove(shelf, ~self._is_any("id", ids))
 
-    def keywords(self, shelves: Sequence[Shelf], terms: list[int]) -> Keywords:
+    def on(self, shelves: Sequence[Shelf]) -> Mask:
         with self._lock:
-            found = self._postings.holders(terms, self._on(shelves)) if terms else []
-        holders = dict(zip(terms, found, strict=True))
-        return replace(weigh(shelves, {term: len(its.rows) for term, its in holders.items()}), holders=holders)
+            return self._is_any("shelf", [shelf.id for shelf in shelves])
 
-    def labels_among(self, name: str, labels: list[str]) -> list[str]:
-        """Those that some row, on any shelf, has or had."""
+    def narrowed(self, mask: Mask, narrowing: Narrowing) -> Mask:
         with self._lock:
-            return [label for label in labels if hash(label) in self._known_labels[name]]
+            mask = self._whole(mask)
+            for name, labels in narrowing.labels.items():
+                mask = mask & self._is_any(name, [hash(label) for label in labels])
+            if narrowing.except_subjects:
+                mask = mask & ~self._is_any("subject", [hash(subject) for subject in narrowing.except_subjects])
+            for tag in narrowing.tags:
+                rows, mask = self._by_tag.rows([hash(tag)], mask), np.zeros_like(mask)
+                mask[rows] = True
+            if narrowing.since is not None:
+                mask = mask & (self._columns["created_at"].values >= narrowing.since)
+            if narrowing.until is not None:
+                mask = mask & (self._columns["created_at"].values <= narrowing.until)
+            if narrowing.unexpired_at is not None and narrowing.unexpired_at >= self._first_expiry:
+                mask = mask & (self._columns["expires_at"].values > narrowing.unexpired_at)
+            if narrowing.positions is not None:
+                mask = mask & self._is_any("position", narrowing.positions)
+            return mask
 
-    def best_by_vector(
-        self, shelves: Sequence[Shelf], narrowing: Narrowing, vector: Floats, wanted: int, least_cosine: float = -2
-    ) -> list[int]:
-        """The ids of the nearest passages."""
+    def holders(self, terms: list[int], eligible: Mask) -> dict[int, Holders]:
         with self._lock:
-            eligible = self._eligible(shelves, narrowing) & self._has_vector.values
-            rows, cosines = self._vectors.candidates(vector, eligible, wanted)
+            return dict(zip(terms, self._by_term.holders(terms, self._whole(eligible)), strict=True))
+
+    def subjects_among(self, names: list[str], eligible: Mask) -> list[str]:
+        with self._lock:
+            known = [name for name in names if hash(name) in self._subjects]
+            return [name for name in known if (self._is_any("subject", [hash(name)]) & self._whole(eligible)).any()]
+
+    def named_shares(self, subjects: NDArray[np.int64], terms: Collection[int]) -> list[float]:
+        """For each of these values of `Described.subject`, how much of its name is among the terms."""
+        with self._lock:
+            names = {subject: self._subjects.get(subject, frozenset()) for subject in set(subjects.tolist())}
+        shares = {subject: len(name.intersection(terms)) / max(1, len(name)) for subject, name in names.items()}
+        return [shares[subject] for subject in subjects.tolist()]
+
+    def best_by_vector(self, vector: Floats, eligible: Mask, wanted: int, least_cosine: float = -2) -> Rows:
+        """The nearest row of each of the nearest memories."""
+
+        def candidates(eligible: Mask) -> tuple[Rows, Floats]:
+            rows, cosines = self._vectors.candidates(vector, eligible & self._columns["has_vector"].values, wanted)
             is_near = cosines >= least_cosine
-            return self._best(rows[is_near], cosines[is_near], wanted)
+            return rows[is_near], cosines[is_near]
 
-    def best_by_terms(
-        self, shelves: Sequence[Shelf], narrowing: Narrowing, keywords: Keywords, wanted: int
-    ) -> list[int]:
-        """The ids of the passages with the highest BM25."""
+        return self._best(candidates, eligible, wanted)
+
+    def best_by_terms(self, keywords: Keywords, eligible: Mask, wanted: int) -> Rows:
+        """The best row of each of the memories with the highest BM25."""
+        return self._best(lambda mask: keywords.candidates(self._columns["length"].values, mask), eligible, wanted)
+
+    def most_important(self, eligible: Mask, wanted: int) -> Rows:
+        """A row of each. Episodes come last, and of equals the latest comes first, as in `most_important_ids`."""
+
+        def candidates(eligible: Mask) -> tuple[Rows, Rows]:
+            rows = np.flatnonzero(eligible & (self._columns["start"].values == 0))
+            keys = [self._columns[name].values[rows] for name in ("position", "created_at", "importance")]
+            return rows[np.lexsort((*keys, ~self._columns["is_episode"].values[rows]))], np.arange(len(rows))
+
+        return self._best(candidates, eligible, wanted)
+
+    def rows_of(self, positions: Collection[int], eligible: Mask) -> Rows:
+        """All those of the memories with these positions."""
         with self._lock:
-            return self._best(*keywords.candidates(self._lengths.values, self._eligible(shelves, narrowing)), wanted)
+            return self._by_position.rows(list(positions), self._whole(eligible))
+
+    def turns_of(self, conversation: int, eligible: Mask) -> NDArray[np.int64]:
+        """Their positions, in the order in which they were said."""
+        with self._lock:
+            rows = self._by_conversation.rows([conversation], self._whole(eligible))
+            positions: NDArray[np.int64] = self._columns["position"].values[rows]
+            return positions[np.lexsort((positions, self._columns["created_at"].values[rows]))]
+
+    def ids_of(self, rows: Rows) -> list[int]:
+        with self._lock:
+            return list(self._columns["id"].values[rows].tolist())
+
+    def describe(self, rows: Rows, vector: Floats | None, keywords: Keywords) -> Described:
+        with self._lock:
+            fields = {name: self._columns[name].values[rows] for name in Described._fields[:-2]}
+            cosine = np.full(len(rows), np.nan, np.float32)
+            if vector is not None:
+                np.copyto(cosine, self._vectors.cosines(vector, rows), where=self._columns["has_vector"].values[rows])
+        return Described(**fields, cosine=cosine, term_scores=keywords.term_scores(rows, fields["length"]))
 
     def _add(self, shelf: int, passages: Sequence[Passage], vectors: Floats) -> None:
-        fields = dict(zip(Passage._fields, zip(*passages, strict=True), strict=True))
-        self._postings.extend(len(self), fields["terms"], fields["counts"])
-        tags = [[hash(tag) for tag in own] for own in fields["tags"]]
-        if any(tags):
-            self._tags.extend(len(self), tags, [[1] * len(own) for own in tags])
+        fields: dict[str, Any] = dict(zip(Passage._fields, zip(*passages, strict=True), strict=True))
+        fields["is_episode"] = [kind == "episode" for kind in fields["kind"]]
+        fields["conversation"] = [
+            hash((shelf, each.session)) if each.session and each.kind == "episode" else 0 for each in passages
+        ]
+        first = len(self)
+        self._by_term.extend(first, fields["terms"], fields["counts"])
+        self._by_tag.extend(first, [[hash(tag) for tag in tags] for tags in fields["tags"]])
+        self._by_position.extend(first, [[position] for position in fields["position"]])
+        # A turn is listed by its first passage.
+        turns = zip(fields["conversation"], fields["start"], strict=True)
+        self._by_conversation.extend(first, [[key] if key and not start else [] for key, start in turns])
         self._vectors.extend(vectors)
-        self._has_vector.extend(vectors.any(axis=1))
-        self._lengths.extend([sum(counts) for counts in fields["counts"]])
-        self._times.extend(fields["created_at"])
-        self._columns["shelf"].extend([shelf] * len(passages))
-        for name in ("id", "position"):
-            self._columns[name].extend(fields[name])
-        for name in LABELS:
-            self._columns[name].extend(hashes := [hash(label) for label in fields[name]])
-            self._known_labels[name].update(hashes)
+        for subject in set(fields["subject"]):
+            if subject and hash(subject) not in self._subjects:
+                self._subjects[hash(subject)] = frozenset(term_counts(subject))
         self._highest_id = max(self._highest_id, *fields["id"])
+        self._first_expiry = min(self._first_expiry, *fields["expires_at"])
+        fields |= {name: list(map(hash, fields[name])) for name in LABELS}
+        fields |= {"shelf": [shelf] * len(passages), "length": list(map(sum, fields["counts"]))}
+        fields["has_vector"] = vectors.any(axis=1)
+        for name, column in self._columns.items():
+            column.extend(fields[name])
 
     def _remove(self, shelf: int, among: Mask) -> int:
         rows = np.flatnonzero(self._is_any("shelf", [shelf]) & among)
@@ -131,35 +242,30 @@ class Passages:
         self.removed += len(rows)
         return len(rows)
 
-    def _eligible(self, shelves: Sequence[Shelf], narrowing: Narrowing) -> Mask:
-        mask = self._on(shelves)
-        for name, labels in narrowing.labels.items():
-            mask &= self._is_any(name, [hash(label) for label in labels])
-        if narrowing.except_subjects:
-            mask &= ~self._is_any("subject", [hash(subject) for subject in narrowing.except_subjects])
-        for tag in narrowing.tags:
-            ((rows, _),) = self._tags.holders([hash(tag)], mask)
-            mask = np.zeros_like(mask)
-            mask[rows] = True
-        if narrowing.since is not None:
-            mask &= self._times.values >= narrowing.since
-        if narrowing.until is not None:
-            mask &= self._times.values <= narrowing.until
-        if narrowing.positions is not None:
-            mask &= self._is_any("position", narrowing.positions)
-        return mask
+    def _best(self, candidates: Callable[[Mask], tuple[Rows, NDArray[Any]]], eligible: Mask, wanted: int) -> Rows:
+        """The best row of each of the best memories. Of equals, the later ones."""
+        with self._lock:
+            eligible, positions = self._whole(eligible), self._columns["position"].values
+            best: dict[int, int] = {}
+            while True:
+                rows, scores = candidates(eligible)
+                # Room for some memories to have several of the best rows.
+                has_more = len(rows) > 4 * wanted
+                if has_more:
+                    kept = np.flatnonzero(scores >= np.partition(scores, -4 * wanted)[-4 * wanted])
+                    rows, scores = rows[kept], scores[kept]
+                rows = rows[np.lexsort((self._columns["id"].values[rows], scores))[: -4 * wanted - 1 : -1]]
+                for row, position in zip(rows.tolist(), positions[rows].tolist(), strict=True):
+                    best.setdefault(position, row)
+                if len(best) >= wanted or not has_more:
+                    return np.array(list(best.values())[:wanted], np.intp)
+                # A few long memories had them all.
+                eligible = eligible.copy()
+                eligible[self._by_position.rows(list(best), eligible)] = False
 
-    def _best(self, rows: Rows, scores: NDArray[Any], wanted: int) -> list[int]:
-        """The ids of the rows with the highest scores. Of equals, the later ones."""
-        if len(rows) > wanted:
-            kept = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted])
-            rows, scores = rows[kept], scores[kept]
-        ids = self._columns["id"].values[rows]
-        best: list[int] = ids[np.lexsort((ids, scores))[: -wanted - 1 : -1]].tolist()
-        return best
-
-    def _on(self, shelves: Sequence[Shelf]) -> Mask:
-        return self._is_any("shelf", [shelf.id for shelf in shelves])
+    def _whole(self, mask: Mask) -> Mask:
+        """Without the rows that were added after it was made."""
+        return mask if len(mask) == len(self) else np.pad(mask, (0, len(self) - len(mask)))
 
     def _is_any(self, column: str, wanted: Any) -> Mask:
         values = self._columns[column].values

@@ -33,10 +33,13 @@ class Postings:
     def __init__(self) -> None:
         self._segments: list[_Segment] = []
 
-    def extend(self, first_row: int, terms: Sequence[list[int]], counts: Sequence[list[int]]) -> None:
-        """Add a list of terms, and one of their counts, for each row from the first on."""
+    def extend(self, first_row: int, terms: Sequence[list[int]], counts: Sequence[list[int]] = ()) -> None:
+        """Add a list of terms, and perhaps one of their counts, for each row from the first on."""
+        if not any(terms):
+            return
         rows = np.arange(first_row, first_row + len(terms), dtype=np.int32).repeat([len(own) for own in terms])
-        parts = [_Segment(np.fromiter(chain(*terms), np.int64), rows, np.fromiter(chain(*counts), np.int16))]
+        its_counts = np.fromiter(chain(*counts), np.int16) if counts else np.ones(len(rows), np.int16)
+        parts = [_Segment(np.fromiter(chain(*terms), np.int64), rows, its_counts)]
         size = len(rows)
         while self._segments and _SHARE_TO_MERGE * (last := len(self._segments[-1].rows)) <= size:
             if size + last > _LARGEST_MERGE:
@@ -47,8 +50,19 @@ class Postings:
         order = merged[0].argsort(kind="stable")
         self._segments.append(_Segment(*(column[order] for column in merged)))
 
+    def rows(self, terms: list[int], eligible: Mask) -> Rows:
+        """The eligible rows that hold any of the terms."""
+        wanted = np.array(terms, np.int64)
+        found = [np.empty(0, np.int32)]
+        for segment in self._segments:
+            starts, stops = segment.terms.searchsorted(wanted), segment.terms.searchsorted(wanted, "right")
+            spans = zip(starts.tolist(), stops.tolist(), strict=True)
+            found += [segment.rows[start:stop] for start, stop in spans if start < stop]
+        rows = np.concatenate(found, dtype=np.intp)
+        return rows[eligible[rows]]
+
     def holders(self, terms: list[int], eligible: Mask) -> list[Holders]:
-        """For each term, the eligible rows that hold it."""
+        """For each term, the eligible rows that hold it, in order."""
         wanted = np.array(terms, np.int64)
         rows: list[list[NDArray[np.int32]]] = [[np.empty(0, np.int32)] for _ in terms]
         counts: list[list[NDArray[np.int16]]] = [[np.empty(0, np.int16)] for _ in terms]

@@ -43,11 +43,15 @@ class Vectors:
         count = np.count_nonzero(eligible)
         size = max(_LEAST_SHORTLIST, _SHORTLIST_PER_WANTED * wanted, int(_SHORTLIST_SHARE * count))
         rows = np.flatnonzero(eligible) if count <= 2 * size else self._shortlist(query, eligible, size)
+        return rows, self.cosines(query, rows)
+
+    def cosines(self, query: Floats, rows: Rows) -> Floats:
         products = np.empty(len(rows), np.float32)
         for start in range(0, len(rows), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             products[block] = self._bytes.values.take(rows[block], axis=0).astype(np.float32) @ query
-        return rows, products * self._scales.values[rows]
+        products *= self._scales.values[rows]
+        return products
 
     def _shortlist(self, query: Floats, eligible: Mask, size: int) -> Rows:
         offsets = query - self._centre

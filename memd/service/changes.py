@@ -18,6 +18,10 @@ class Changes:
         self._happened = threading.Condition()
         self._watchers: WeakSet[Peer] = WeakSet()
 
+    @property
+    def count(self) -> int:
+        return self._count
+
     def announce(self) -> None:
         with self._happened:
             self._count += 1

@@ -67,13 +67,22 @@ def compile_filter(caller: Caller, given: Filter | None, states: Sequence[str] =
 
 def readable_filter(caller: Caller, given: Filter | None, scope: str | None = None) -> CompiledFilter:
     """The filter for a read, without the scopes that are paused. `scope` means that scope and the global one."""
+    wanted = scoped_filter(caller, given, scope)
+    leave_out_paused_scopes(caller, wanted, scope)
+    return wanted
+
+
+def scoped_filter(caller: Caller, given: Filter | None, scope: str | None) -> CompiledFilter:
     wanted = compile_filter(caller, given)
-    if closed := closed_scopes(caller, [scope] if scope else wanted.get("scope")):
-        wanted["except_scope"] = closed
     if scope:
         scopes = (scope, GLOBAL_SCOPE)
         wanted["scope"] = [each for each in scopes if each in wanted.get("scope", scopes)]
     return wanted
+
+
+def leave_out_paused_scopes(caller: Caller, wanted: CompiledFilter, scope: str | None) -> None:
+    if closed := closed_scopes(caller, [scope] if scope else wanted.get("scope")):
+        wanted["except_scope"] = closed
 
 
 def _split_metadata(wanted: Json, path: list[str], comparisons: list[Json]) -> Json:

@@ -1,9 +1,10 @@
-"""Splits a long text into passages that a model can read whole."""
+"""Splits a long text into passages that a model can read whole, and describes each for the index."""
 
 import re
 from collections.abc import Callable, Iterator
 
-from memd.text.terms import terms
+from memd.records import Json
+from memd.text.terms import TERMS_VERSION, term_counts, terms
 
 # One vector blurs a long passage, so long texts are cut finer than the longest text that is left whole.
 _WHOLE_TOKENS = 160
@@ -17,8 +18,47 @@ _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"[.!?]\s+|[。！？；\n]\s*"), 
 
 _WORDS = 2
 _GOES_ON = re.compile(r"\W*(it|its|this|that|these|they|their|he|his|she|her|so|then|but)\b", re.IGNORECASE)
+_QUESTION_MARK = re.compile(r"[?？](?!\w)|？")
+_END_OF_STATEMENT = re.compile(r"[.!](?:\s|$)|[。！\n]")
+# People often type a question without its mark.
+_QUESTION_START = re.compile(
+    r"(?:(?:how|what|where|which|who|why|when)(?: \w+){0,2}? (?:do|does|did|is|are|was|were|can|should)|what['’]s"
+    r"|(?:do|does|did|can|could|should|is|are) (?:i|we|you|it|there))\b",
+    re.IGNORECASE,
+)
+_LETTER = re.compile(r"[^\W\d_]")
 
 Span = tuple[int, int]
+# The values of the column `asking`.
+HOLDS_QUESTION, ONLY_ASKS = 1, 2
+
+
+def describe_passage(text: str) -> Json:
+    """As the columns of `chunks` hold it."""
+    counts = term_counts(text)
+    return {
+        "terms": list(counts),
+        "counts": list(counts.values()),
+        "asking": _asking(text.strip()),
+        "latin_share": _latin_share(text),
+        "terms_version": TERMS_VERSION,
+    }
+
+
+def _asking(text: str) -> int:
+    is_question = text.endswith(("?", "？")) or _QUESTION_START.match(text)
+    if is_question and not _END_OF_STATEMENT.search(text):
+        return ONLY_ASKS
+    return HOLDS_QUESTION if _QUESTION_MARK.search(text) else 0
+
+
+def _latin_share(text: str) -> float:
+    if text.isascii() or not (letters := _LETTER.findall(text)):
+        return 1
+    latin = sum(letter < "\u0250" or "\u1e00" <= letter < "\u1f00" for letter in letters)
+    # A Chinese, Japanese or Korean character says about as much as three Latin letters.
+    wide = sum(letter > "\u2e80" for letter in letters)
+    return round(latin / (len(letters) + 2 * wide), 2)
 
 
 def passages(text: str, count_tokens: Callable[[str], int]) -> list[Span]:

@@ -211,6 +211,10 @@ _PART = _compile(r"\b(?:(early|mid|late)[ -]|(first|second|third|fourth|last) we
 _NEIGHBOUR = _compile(rf"\b{_UNIT} (?P<side>before|after|of) (?:the )?$")
 _SINCE = _compile(r"\bsince (?:the )?$")
 _RANGE = _compile(r"(?:\bbetween (?:the )?\0 and |\0 (?:to|until|through) |\0 ?[到至] ?)(?:the )?$")
+_RANGE_WORD = _compile(r"\b(?:and|to|until|through) $")
+_AROUND = _compile(
+    rf"\b(?:(?:since|early|mid|late|first|second|third|fourth|last|before|after|of|in|the|{_UNIT})[ -])+$"
+)
 _VERB_MAY = re.compile(r"\d+ may|may \d+")  # "step 8 may fail"
 
 
@@ -290,3 +294,12 @@ def named_periods(query: str, now: datetime) -> list[Period]:
                 periods.append(period)
                 previous = match, resolve
     return list(dict.fromkeys(periods))
+
+
+def without_periods(query: str) -> str:
+    """The query without the phrases that name periods, and without words such as "late" and "since" before them."""
+    text = " ".join(query.split())
+    for match, _ in reversed(list(_matches(text))):
+        if _stands_alone(match) or _RANGE_WORD.search(_lead(match)):
+            text = f"{_AROUND.sub('', text[: match.start()])} {text[match.end() :]}"
+    return text

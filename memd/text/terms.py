@@ -12,8 +12,9 @@ import Stemmer
 from memd.text import word_lists
 from memd.text.word_lists import BASE_FORMS
 
-# Raise this with any change to the terms that a text gets. Each store then makes its terms anew, in the background.
-TERMS_VERSION = 1
+# Raise this with any change to what `describe_passage` makes of a text. Each store then makes that anew, in the
+# background.
+TERMS_VERSION = 2
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 # Han, kana, Hangul, Thai, Lao, Myanmar and Khmer.

@@ -2,6 +2,9 @@
 
 from contextlib import closing
 
+import pytest
+
+from memd import Paused
 from memd.index.keywords import Shelf
 from memd.index.mirror import Mirror
 from memd.store import embedded
@@ -28,7 +31,8 @@ def test_the_index_and_the_scan_give_the_same_answers(own):
     has_scanned, scanned = answer()
     assert has_scanned and scanned[0][0] == "Argo runs in the tools cluster."
     wait_for(lambda: not answer()[0])
-    assert answer() == (False, scanned)
+    # The index has a byte for each dimension of a vector, and the database two.
+    assert answer() == (False, [(content, pytest.approx(score, abs=0.01)) for content, score in scanned])
 
 
 def test_a_mirror_loads_in_the_background_and_drops_what_was_deleted(store, owner):
@@ -86,3 +90,40 @@ def test_the_index_follows_every_kind_of_change(owner):
     owner.restore(memory_id)
     owner.update(memory_id, "Argo deploys everything.")
     assert found() == ["Argo deploys everything."]
+
+
+def test_a_recall_sees_a_change_that_its_daemon_has_not_heard_of(store, owner):
+    agent = store.client("agent")
+    old, new = (agent.store(f"The timeout is {n} seconds.")["memory"]["id"] for n in (30, 60))
+
+    def unheard(statement):
+        for _ in range(3):
+            agent.recall("30 seconds")
+        reads = len(list(owner.events(action="recall")))
+        store.sql(statement)
+        found = [memory["id"] for memory in agent.recall("30 seconds")]
+        assert len(list(owner.events(action="recall"))) == reads + 1
+        return found
+
+    assert unheard("SELECT") == [new, old]
+    assert unheard("UPDATE conflicts SET closed_at = now()") == [old, new]
+    with pytest.raises(Paused):
+        unheard("INSERT INTO pauses (owner, mode) VALUES ('memd', 'all')")
+
+
+def test_a_write_does_not_wait_for_the_index_and_is_judged_later(own):
+    owner = own.owner
+    owner.store("A routine entry about nothing much.")
+    own.multiply("global", 4000)
+    old = owner.store("The timeout is 30 seconds.", dedup=False)["memory"]["id"]
+    with own.connect() as gate, gate.transaction():
+        # Holds up the loading alone, which is what reads a vector in this form.
+        gate.execute("SELECT pg_advisory_xact_lock(1)")
+        own.sql(
+            "CREATE FUNCTION memd_routines.halfvec_send(v halfvec) RETURNS bytea LANGUAGE sql "
+            "AS 'SELECT pg_advisory_xact_lock_shared(1); SELECT public.halfvec_send(v)'"
+        )
+        new = owner.store("The timeout is 60 seconds.")
+        assert (new["outcome"], owner.status()["counts"]["unchecked"]) == ("created", 1)
+        assert owner.store("The timeout is 60 seconds.")["outcome"] == "duplicate"
+    assert wait_for(lambda: owner.get(old).get("disputed_by")) == [new["memory"]["id"]]

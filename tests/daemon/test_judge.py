@@ -250,3 +250,11 @@ def test_suggestions_survive_an_export(store, owner, new_store, tmp_path):
             for client in (owner, fresh.owner)
         ]
         assert listed[0] == listed[1] != []
+
+
+def test_many_like_texts_make_few_pairs_each(store, owner):
+    thanks = ["Thanks, that is kind", "Wow, that sounds great", "So glad to hear it", "That means a lot to me"]
+    topics = ["family", "friends", "the team", "nature", "music", "helping out", "my dog", "our trips"]
+    texts = [f"{one}! {a} and {b} keep me going." for one in thanks for a in topics for b in topics if a < b]
+    owner.store_many({"content": text} for text in texts)
+    assert store.sql("SELECT count(*) FROM conflicts")[0][0] < 10 * len(texts)

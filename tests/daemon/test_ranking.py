@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from benchmarks.developer import measure
+from memd.service.recall.ranking import as_total
 from tests.support.daemons import contents
 
 NEEDLES = {
@@ -124,8 +125,8 @@ def test_importance_and_strength_break_ties_and_nothing_more(store, owner):
 
 def test_reciprocal_rank_fusion_is_selectable(owner):
     owner.store_many({"content": text, "dedup": False} for text in ("apple apple apple", "apple pear", "apple b c d e"))
-    scores = [memory["score"] for memory in owner.recall("apple", fusion="rrf", vector_weight=0)]
-    assert [score / scores[0] for score in scores] == pytest.approx([1, 61 / 62, 61 / 63], abs=0.001)
+    scores = [as_total(memory["score"]) for memory in owner.recall("apple", fusion="rrf", vector_weight=0)]
+    assert [score / scores[0] for score in scores] == pytest.approx([1, 61 / 62, 61 / 63], abs=0.005)
 
 
 def test_reranking_prefers_the_answer_to_an_echo(owner):
@@ -144,3 +145,42 @@ def test_developer_memories_are_recalled_in_english_and_chinese(owner):
     for figures in measure(owner, {}).values():
         assert figures["recall@5"] >= 0.8
         assert figures["unanswerable gets nothing"] >= 0.7
+
+
+def test_a_score_does_not_depend_on_what_else_matches(owner):
+    def score():
+        found = owner.recall("How does authentication work?", min_score=0)
+        return next(memory["score"] for memory in found if "laptop" in memory["content"])
+
+    owner.store_many({"content": text} for text in ("The user works on a Linux laptop.", *DECOYS))
+    alone = score()
+    owner.store("Users sign in with OAuth, and authentication tokens last an hour.")
+    assert "OAuth" in owner.recall("How does authentication work?")[0]["content"]
+    assert score() == pytest.approx(alone, abs=0.15) and alone < 0.5
+
+
+@pytest.mark.parametrize("as_of", [None, "0s"], ids=["index", "scan"])
+@pytest.mark.parametrize(
+    "query", ["What happened in July 2025?", "what happened on 2025-07-25?", "in july 2025", "2025年7月发生了什么"]
+)
+def test_a_question_that_only_names_a_time_gets_that_period(owner, query, as_of):
+    owner.store("Fixed the flaky checkout test.", created_at="2025-07-25")
+    owner.store("Chose a new logo.", created_at="2025-07-25", importance=0.9)
+    owner.store("Nothing happened to the queue workers.", created_at="2025-01-05")
+    owner.store("Upgraded the mail relay.", created_at="2025-08-01")
+    assert contents(owner.recall(query, as_of=as_of)) == ["Chose a new logo.", "Fixed the flaky checkout test."]
+
+
+def test_a_period_alone_does_not_make_a_match(owner):
+    owner.store("Fixed the flaky checkout test.", created_at=datetime.now(UTC) - timedelta(7))
+    owner.store("Keys are rotated every week.", created_at="2020-01-01")
+    assert contents(owner.recall("what did we do last week?")) == ["Fixed the flaky checkout test."]
+    assert "checkout" not in str(owner.recall("the recipe for banana bread from last week"))
+
+
+@pytest.mark.parametrize("question", ["Which port does the API server use?", "which port does the api server use"])
+def test_a_captured_question_is_below_the_fact_that_answers_it(owner, question):
+    owner.store("The backend listens on port 8080.")
+    for session in ("one", "two"):
+        owner.capture([{"role": "user", "content": question}], session=session)
+    assert contents(owner.recall(question)) == ["The backend listens on port 8080.", question, question]

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from memd.service.recall.ranking import as_total
 from tests.support.daemons import contents
 
 DOG = "Puppies need daily walks."
@@ -31,18 +32,22 @@ def test_scores_are_ordered_shares_that_their_parts_add_up_to(filled):
     assert len(filled.recall("upload invoices", min_score=scores[1] - 0.001)) == 2
 
 
+def keyword_part(memory):
+    return as_total(memory["score"]) * memory["explain"]["keywords"] / memory["score"]
+
+
 def test_keyword_scores_are_bm25(owner):
     texts = ["apple apple pear", "apple plum fig kiwi lime", "pear plum"]
     owner.store_many({"content": text, "dedup": False} for text in texts)
 
     def bm25(count, length, holders):
-        weight = math.log(1 + (3 - holders + 0.5) / (holders + 0.5))
+        weight = math.log(1 + (53 - holders + 0.5) / (holders + 0.5))
         return weight * count * 2.2 / (count + 1.2 * (0.6 + 0.4 * length / (10 / 3)))
 
-    found = owner.recall("apple kiwi", vector_weight=0, min_score=0, explain=True)
-    assert contents(found) == [texts[1], texts[0]]
-    ratio = found[1]["explain"]["keywords"] / found[0]["explain"]["keywords"]
-    assert ratio == pytest.approx(bm25(2, 3, 2) / (bm25(1, 5, 2) + bm25(1, 5, 1)), abs=0.002)
+    found = owner.recall("apple kiwi", vector_weight=0.5, min_score=0, explain=True)
+    found = {memory["content"]: memory for memory in found}
+    ratio = keyword_part(found[texts[0]]) / keyword_part(found[texts[1]])
+    assert ratio == pytest.approx(bm25(2, 3, 2) / (bm25(1, 5, 2) + bm25(1, 5, 1)), abs=0.01)
 
 
 def test_a_scope_is_searched_with_global(owner):

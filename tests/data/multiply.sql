@@ -11,7 +11,8 @@ SELECT copy.* FROM copies JOIN memories m ON m.id = original,
 INSERT INTO usage SELECT id, 0, last_used FROM copies JOIN usage ON memory = original;
 
 INSERT INTO chunks OVERRIDING SYSTEM VALUE
-SELECT chunk, copies.id, text_version, shelf, nextval('revisions'), start, stop, length, live, terms, counts
+SELECT chunk, copies.id, text_version, shelf, nextval('revisions'), start, stop, length, live, terms, counts,
+    terms_version, asking, latin_share
 FROM copies JOIN chunks ON memory = original;
 
 INSERT INTO vectors

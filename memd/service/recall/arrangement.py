@@ -3,30 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import NamedTuple
 
+from memd.index.pairs import Pair
 from memd.judge.verdicts import LIKELY
-from memd.records import Json, Relation
+from memd.records import Json
 
 # A memory with this share of another's score answers the query about as well.
 _AS_GOOD = 0.7
 
 
-class Pair(NamedTuple):
-    """An open conflict or suggestion."""
-
-    older: str
-    newer: str
-    relation: Relation
-    confidence: float
-    is_dispute: bool
-    reason: str
-
-
 class Contender(NamedTuple):
     score: float
-    created_at: datetime
+    # In seconds.
+    created_at: float
 
 
 @dataclass
@@ -41,10 +31,12 @@ class Place:
     repeats: list[Pair] = field(default_factory=list)
     replaced_by: list[Pair] = field(default_factory=list)
     lifted_by: Pair | None = None
+    # The id of the place whose score it has, if it was lifted.
+    lifted_to: str | None = None
 
     @property
     def folded(self) -> list[str]:
-        return list(dict.fromkeys(end for pair in self.repeats for end in pair[:2] if end != self.id))
+        return list(dict.fromkeys(end for pair in self.repeats for end in (pair.older, pair.newer) if end != self.id))
 
     @property
     def marks(self) -> Json:
@@ -86,7 +78,7 @@ def arrange(contenders: Mapping[str, Contender], pairs: Iterable[Pair]) -> Itera
                 newer, further = place_of[pair.newer], sureness * (1 if pair.is_dispute else pair.confidence)
                 # What is sure to replace a memory goes wherever that one goes.
                 if newer.id not in placed and (pair.is_dispute or further >= _sureness_to_lift(newer, first)):
-                    newer.score, newer.lifted_by = first.score, pair
+                    newer.score, newer.lifted_by, newer.lifted_to = first.score, pair, first.id
                     placed.add(newer.id)
                     path.append((newer, further))
                     break
@@ -111,13 +103,15 @@ def _fold(contenders: Mapping[str, Contender], repeats: list[Pair]) -> dict[str,
         if best in place_of:
             continue
         place = place_of[best] = Place(best, score, score)
-        members = [best]
-        for member in members:
+        # Each with how sure it is that it repeats the best. A repeat of a repeat of a repeat may be another fact.
+        members = [(best, 1.0)]
+        for member, sureness in members:
             for pair in pairs_of.get(member, ()):
-                if (other := pair.newer if pair.older == member else pair.older) not in place_of:
+                other = pair.newer if pair.older == member else pair.older
+                if other not in place_of and (member == best or sureness * pair.confidence >= LIKELY):
                     place_of[other] = place
                     place.repeats.append(pair)
-                    members.append(other)
-        as_good = (member for member in members if contenders[member].score >= _AS_GOOD * score)
+                    members.append((other, sureness * pair.confidence))
+        as_good = (member for member, _ in members if contenders[member].score >= _AS_GOOD * score)
         place.id = max(as_good, key=lambda member: contenders[member].created_at)
     return place_of

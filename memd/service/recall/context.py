@@ -11,8 +11,8 @@ from memd.service.filters import CompiledFilter, readable_filter
 from memd.service.protocol.method import method
 from memd.service.protocol.params import Count, Name, Params, doc
 from memd.service.recall.arrangement import Contender, arrange
-from memd.service.recall.candidates import pairs_around
-from memd.service.recall.pipeline import RecallOptions, Result, find
+from memd.service.recall.pipeline import RecallOptions, Result, Search
+from memd.service.recall.retriever import choose_retriever, pairs_around
 from memd.store.database import Queries
 from memd.text.prompt_block import Entry, Section, build_block, notes_on
 
@@ -36,7 +36,10 @@ def context(caller: Caller, given: Context) -> Json:
     wanted = readable_filter(caller, None, given.scope)
     model = caller.runtime.serving_model()
     caller.runtime.clock.count_day_of_use(caller.queries)
-    recalled = {each.place.id: each for each in (find(caller, given.query, wanted, options) if given.query else [])}
+    recalled = {}
+    if given.query:
+        search = Search(caller, given.query, wanted, options)
+        recalled = {each.place.id: each for each in search.run(choose_retriever(caller, search.model, wanted))}
 
     def entries(memories: list[Json]) -> list[Entry]:
         return [_entry(memory, recalled.get(memory["id"]), caller.runtime.clock.local) for memory in memories]
@@ -76,21 +79,22 @@ def _most_important(queries: Queries, wanted: CompiledFilter, narrowing: Compile
     chosen = queries.values("most_important", filter=wanted | narrowing, limit=_MOST_PER_SECTION)
     memories = {memory["id"]: memory for memory in chosen}
     pairs = pairs_around(queries, memories, wanted) if memories else []
-    missing = {end for pair in pairs for end in pair[:2]} - memories.keys()
+    missing = {end for pair in pairs for end in (pair.older, pair.newer)} - memories.keys()
     memories |= {memory["id"]: memory for memory in _read(queries, sorted(missing), wanted)}
     # With no query to match, only a pin makes one wording better than another.
     contenders = {
-        id: Contender(memory["pinned"], datetime.fromisoformat(memory["created_at"])) for id, memory in memories.items()
+        id: Contender(memory["pinned"], datetime.fromisoformat(memory["created_at"]).timestamp())
+        for id, memory in memories.items()
     }
     return [memories[place.id] | place.marks for place in arrange(contenders, pairs)]
 
 
 def _read(queries: Queries, ids: Collection[str], wanted: CompiledFilter) -> list[Json]:
     """This is not logged as a read: the block's own event lists what was shown."""
-    return queries.values("read_results", ids=list(ids), wanted=wanted, reinforced=[], asked=None) if ids else []
+    return queries.value("read_results", ids=list(ids), wanted=wanted, reinforced=[], asked=None) if ids else []
 
 
 def _entry(memory: Json, result: Result | None, local: Callable[[datetime], datetime]) -> Entry:
     day = local(datetime.fromisoformat(memory["created_at"])).date().isoformat()
-    text = result.ranked.candidate.text if result else memory["content"]
+    text = memory["content"][result.span] if result else memory["content"]
     return Entry(memory["id"], ", ".join([day, *notes_on(memory)]), text)

@@ -1,32 +1,33 @@
-"""From a query to its ranked results."""
+"""From a query to its ranked results. `Search.run` has the steps in order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
+import numpy as np
+
+from memd.index.column import Rows
+from memd.index.pairs import Pair, Pairs
+from memd.models.encoder import Floats
 from memd.service.caller import Caller
 from memd.service.filters import CompiledFilter
 from memd.service.protocol.params import Count, Filter, Name, Params, Share, Time, doc
 from memd.service.recall import ranking
-from memd.service.recall.arrangement import Contender, Pair, Place, arrange
-from memd.service.recall.candidates import Search
-from memd.service.recall.pool import Pool
+from memd.service.recall.arrangement import Contender, Place, arrange
+from memd.service.recall.pool import Pool, Weighing
 from memd.service.recall.query import Query, possible_names, without_names
-from memd.service.recall.ranking import RERANK_DEPTH, Ranked, rerank
-from memd.service.recall.relevance import DEFAULT_FLOOR, relevance
-from memd.service.recall.retriever import choose_retriever
-from memd.service.recall.signals import REACH, own_signals
+from memd.service.recall.ranking import DEFAULT_FLOOR, Signals, as_total, totals
+from memd.service.recall.retriever import REACH, Part, Retriever
 
-_VECTOR_WEIGHT = 0.55
-# The turns around this many of the best are fetched too.
+# This many of the best by meaning, and as many by terms.
+_POOL_SIZE = 40
+# The turns around this many of the best join the pool.
 _TURNS_TO_WIDEN = 15
-
-
-class Result(NamedTuple):
-    ranked: Ranked
-    place: Place
+_RERANK_DEPTH = 15
+# The cross-encoder reads English alone.
+_LEAST_ASCII_SHARE = 0.8
 
 
 class RecallOptions(Params, kw_only=True):
@@ -48,80 +49,139 @@ class RecallOptions(Params, kw_only=True):
     explain: Annotated[bool, doc("Add each signal's part in the score, and `why` a result was moved.")] = False
 
 
-def find(caller: Caller, query: str, wanted: CompiledFilter, options: RecallOptions) -> list[Result]:
-    config, model = caller.runtime.config, caller.runtime.serving_model()
-    now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
-    asked = Query(query, caller.runtime.clock.local(now))
-    weight = _VECTOR_WEIGHT if options.vector_weight is None else options.vector_weight
-    # To an English model, all Chinese means nearly the same. Then only the terms can be trusted.
-    readable = model.calibration.readable_share(query) if weight > 0 else 0
-    keywords = query if weight * readable < 1 else ""
-    with caller.queries() as queries:
-        retriever = choose_retriever(caller, queries, model, wanted)
-        names = retriever.possible_subjects(possible_names(query))
-        subjects = queries.values("subjects_among", names=names, wanted=wanted) if names else []
-    vector = model.embedder.queries([without_names(query, subjects)])[0] if weight > 0 else None
-    by_signals = (options.fusion or config.fusion) == "scores"
-    is_reranked = config.rerank if options.rerank is None else options.rerank
-
-    with caller.queries() as queries:
-        search = Search(queries, retriever, wanted, model.id, keywords, vector)
-        pool = Pool(model.calibration, weight, readable, search.best(options.limit))
-        if by_signals:
-            for period in asked.periods:
-                pool.add(search.best_among({"since": period.start.isoformat(), "until": period.end.isoformat()}))
-            if unseen := set(subjects) - {match.candidate.subject for match in pool.matches.values()}:
-                pool.add(search.best_among({"subject": list(unseen)}))
-            _add_neighbouring_turns(search, pool, asked)
-        order = partial(ranking.by_signals, query=asked) if by_signals else ranking.by_reciprocal_ranks
-        ranked, pairs = _rank_with_pairs(search, pool, order, max(options.limit, RERANK_DEPTH * is_reranked))
-    if not ranked:
-        return []
-
-    if is_reranked:
-        ranking.scale(ranked, 1)
-        ranked = rerank(caller.runtime.reranker.get(), query, ranked, pool)
-    ranking.scale(ranked, relevance(list(pool.matches.values()), asked, search.statistics))
-    floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
-    return list(islice((each for each in _arranged(ranked, pairs) if each.place.score >= floor), options.limit))
+class Result(NamedTuple):
+    place: Place
+    # Each signal's part. They add up to `place.score`, which is a total and not yet a score.
+    parts: dict[str, float]
+    # Of the passage that matched, in the content.
+    span: slice
 
 
-def _add_neighbouring_turns(search: Search, pool: Pool, asked: Query) -> None:
-    found = [match for match in pool.matches.values() if match.candidate.is_turn]
-    found.sort(key=lambda match: -sum(own_signals(match, asked).values()))
-    runs = search.turns_around([match.candidate.id for match in found[:_TURNS_TO_WIDEN]], REACH)
-    for turns in runs:
-        pool.link(turns)
-    pool.add(search.describe(memories={turn for turns in runs for turn in turns} - pool.matches.keys()))
+class Search:
+    """One query. It can be run again with another retriever, without being embedded again."""
+
+    def __init__(self, caller: Caller, text: str, wanted: CompiledFilter, options: RecallOptions) -> None:
+        runtime = caller.runtime
+        self.model = runtime.serving_model()
+        self._caller = caller
+        self._wanted = wanted
+        self._options = options
+        now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
+        self._query = Query(text, runtime.clock.local(now))
+        self._is_by_signals = (options.fusion or runtime.config.fusion) == "scores"
+        is_english = sum(map(str.isascii, text)) >= _LEAST_ASCII_SHARE * len(text)
+        self._is_reranked = (runtime.config.rerank if options.rerank is None else options.rerank) and is_english
+        # To an English model, all Chinese means nearly the same. Then only the terms can be trusted.
+        readable = 0 if options.vector_weight == 0 else self.model.calibration.readable_share(text)
+        self._weighing = Weighing(self.model.calibration, options.vector_weight, readable)
+        self._vectors: dict[str, Floats] = {}
+
+    def run(self, retriever: Retriever) -> list[Result]:
+        query, options = self._query, self._options
+        subjects = retriever.subjects_among(possible_names(query.text))
+        vector = self._embed(without_names(query.text, subjects))
+        terms = [] if options.vector_weight == 1 and self._weighing.readable == 1 else query.terms
+        parts = self._parts(subjects)
+        searchable = retriever.open(query, terms, vector, parts)
+        pool = Pool(searchable, query, vector, self._weighing, parts)
+        if not len(pool):
+            return []
+        score: Callable[[Pool], Signals] = ranking.by_reciprocal_ranks
+        if self._is_by_signals:
+            score = partial(ranking.by_signals, query=query)
+            if pool.fields.conversation.any():
+                best = _best_first(pool, ranking.own_signals(pool, query))
+                pool.add_turns_around(best[pool.fields.conversation[best] != 0][:_TURNS_TO_WIDEN])
+        depth = max(options.limit, _RERANK_DEPTH * self._is_reranked)
+        signals, pairs = _score_with_pairs(pool, searchable.pairs, score, depth)
+        if self._is_reranked:
+            self._rerank(pool, signals)
+        floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
+        return _arranged(pool, signals, pairs, options.limit, floor)
+
+    def _embed(self, text: str) -> Floats | None:
+        if self._options.vector_weight == 0:
+            return None
+        if text not in self._vectors:
+            self._vectors[text] = self.model.embedder.queries([text])[0]
+        return self._vectors[text]
+
+    def _parts(self, subjects: list[str]) -> list[Part]:
+        """What the query singles out may be too far down to be among the best of all, so it is searched apart."""
+        parts = [Part({}, max(_POOL_SIZE, 2 * self._options.limit))]
+        if self._is_by_signals:
+            size = max(_POOL_SIZE // 2, self._options.limit)
+            for start, end in self._query.periods:
+                parts.append(
+                    Part({"since": start.isoformat(), "until": end.isoformat()}, size, self._query.names_only_time)
+                )
+            parts += [Part({"subject": subjects}, size)] if subjects else []
+        return parts
+
+    def _rerank(self, pool: Pool, signals: Signals) -> None:
+        """Has the cross-encoder read the query with each of the best passages, and with the turn before it."""
+        head = _best_first(pool, signals)[:_RERANK_DEPTH].tolist()
+        before = pool.neighbours()[head, REACH - 1].tolist()
+        read = list({*head, *before} - {-1})
+        with self._caller.queries() as queries:
+            texts = dict(
+                queries.tuples(
+                    "passage_texts",
+                    ids=[pool.id_at(place) for place in read],
+                    starts=pool.fields.start[read].tolist(),
+                    stops=pool.fields.stop[read].tolist(),
+                    wanted=self._wanted,
+                )
+            )
+        passages = [
+            " ".join(texts.get(pool.id_at(place), "") for place in places if place >= 0)
+            for places in zip(before, head, strict=True)
+        ]
+        logits = self._caller.runtime.reranker.get().logits(self._query.text, passages)
+        signals["rerank"] = ranking.by_cross_encoder(len(pool), head, logits)
 
 
-def _rank_with_pairs(
-    search: Search, pool: Pool, order: Callable[[Pool], list[Ranked]], depth: int
-) -> tuple[list[Ranked], list[Pair]]:
+def _best_first(pool: Pool, signals: Signals) -> Rows:
+    """Places in the pool. Of equals, the latest comes first."""
+    return np.lexsort((pool.fields.position, pool.fields.created_at, totals(signals)))[::-1]
+
+
+def _score_with_pairs(
+    pool: Pool, known: Pairs, score: Callable[[Pool], Signals], depth: int
+) -> tuple[Signals, list[Pair]]:
     """A replacement is recalled with what it replaces, even if it shares no word with the query. Only those of the
-    best `depth` facts are fetched, since no other can be shown."""
-    pairs: dict[Pair, None] = {}
-    followed: set[str] = set()
-    ranked = order(pool)
+    best `depth` facts are added to the pool, since no other can be shown."""
+    pairs: list[Pair] = []
+    signals = score(pool)
     while True:
+        ranking.keep_captured_questions_below_answers(pool, signals)
         reach = depth + sum(pair.relation == "repeats" for pair in pairs)
-        waiting = {each.candidate.id for each in ranked[:reach] if each.candidate.is_paired} - followed
-        if not waiting:
-            return ranked, list(pairs)
-        followed |= waiting
-        pairs |= dict.fromkeys(search.pairs_around(waiting))
-        if missing := {end for pair in pairs for end in pair[:2]} - pool.matches.keys():
-            pool.add(search.describe(memories=missing))
-            ranked = order(pool)
+        around = known.around(pool.fields.position[_best_first(pool, signals)[:reach]].tolist())
+        if not set(around) - set(pairs):
+            return signals, pairs
+        pairs = list(dict.fromkeys(pairs + around))
+        if pool.add({end for pair in around for end in (pair.older_position, pair.newer_position)}):
+            signals = score(pool)
 
 
-def _arranged(ranking: list[Ranked], pairs: list[Pair]) -> Iterator[Result]:
-    by_id = {each.candidate.id: each for each in ranking}
-    for place in arrange({id: Contender(each.score, each.candidate.created_at) for id, each in by_id.items()}, pairs):
-        ranked = by_id[place.id]
-        if place.own_score > ranked.score:
-            ranked.parts["repeat"] = place.own_score - sum(ranked.parts.values())
-        if place.lifted_by and place.score > place.own_score:
-            signal = "correction" if place.lifted_by.is_dispute else "likely_correction"
-            ranked.parts[signal] = place.score - sum(ranked.parts.values())
-        yield Result(ranked, place)
+def _arranged(pool: Pool, signals: Signals, pairs: list[Pair], limit: int, floor: float) -> list[Result]:
+    ranking.keep_captured_questions_below_answers(pool, signals)
+    order = _best_first(pool, signals).tolist()
+    paired = {pool.place_of.get(end) for pair in pairs for end in (pair.older_position, pair.newer_position)}
+    reach = limit + len(paired)
+    places = {pool.id_at(at): at for rank, at in enumerate(order) if rank < reach or at in paired}
+    total, created_at = np.maximum(0, totals(signals)).tolist(), pool.fields.created_at.tolist()
+    arranged = arrange({id: Contender(total[at], created_at[at]) for id, at in places.items()}, pairs)
+    results = []
+    least = as_total(floor)
+    for place in islice((each for each in arranged if each.score >= least), limit):
+        at = places[place.id]
+        parts = {name: float(part[at]) for name, part in signals.items() if part[at]}
+        if place.own_score > total[at]:
+            parts["repeat"] = place.own_score - sum(parts.values())
+        if place.lifted_by and place.score != place.own_score:
+            parts["correction" if place.lifted_by.is_dispute else "likely_correction"] = place.score - sum(
+                parts.values()
+            )
+        results.append(Result(place, parts, slice(int(pool.fields.start[at]), int(pool.fields.stop[at]))))
+    return results

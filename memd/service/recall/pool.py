@@ -1,85 +1,150 @@
-"""The memories that one recall ranks, each with how well its best passage matches."""
+"""The memories that one recall ranks, each with how well its best passage matches. Every field is an array."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from memd.index.column import Rows
+from memd.index.passages import Described
 from memd.models.calibration import Calibration
-from memd.service.recall.candidates import Candidate
+from memd.models.encoder import Floats
+from memd.service.recall.query import Query
+from memd.service.recall.retriever import REACH, Part, Searchable, narrowing_for
 
-# Up to this closeness, meaning counts in full. Above it, what is left to 1 is shared out up to an equal text.
+Scores = NDArray[np.float64]
+
+# A note says what it is about, so its meaning counts most. A turn leans on those around it, and its words say more.
+_VECTOR_WEIGHT = 0.75
+_VECTOR_WEIGHT_OF_TURNS = 0.52
+# Closeness is 1 for a typical answer. Up to the knee, meaning is in proportion to it, so that it means the same with
+# any model. Above the knee, what is left to 1 is shared out up to an equal text.
 _KNEE = 1.5
-_AT_KNEE = 0.75
+_AT_KNEE = 0.56
+# Where there is no meaning to go by, a smaller share of the terms must do, since most pairs of Chinese characters are
+# not words. And each rare term beyond the first adds this much to the share, since one in common is often chance.
+_POWER_OF_TERMS_ALONE = 0.75
+_FURTHER_TERM = 0.05
 
 
-@dataclass
-class Match:
-    candidate: Candidate
-    # Each from 0 to 1, before weighting.
-    keywords: float
-    meaning: float
-    # The two, weighted.
-    fit: float
-    # In standard deviations above chance.
-    surprise: float
-    # How far the model reads both the query and the passage, from 0 to 1.
+class Weighing(NamedTuple):
+    """How a recall weighs meaning against keywords."""
+
+    calibration: Calibration
+    # As the caller gave it.
+    vector_weight: float | None
+    # How far the model reads the query, from 0 to 1.
     readable: float
-    vector_weight: float
 
 
 class Pool:
-    def __init__(self, calibration: Calibration, vector_weight: float, readable: float, first: list[Candidate]) -> None:
-        self._calibration = calibration
-        self._vector_weight = vector_weight
-        self._readable = readable
-        # BM25 has no scale of its own, so it is measured against the best.
-        self._best_bm25 = max((sum(each.term_scores or ()) for each in first), default=0) or 1
-        self.matches: dict[str, Match] = {}
-        self._before: dict[str, str] = {}
-        self._after: dict[str, str] = {}
-        self.add(first)
+    def __init__(
+        self, searchable: Searchable, query: Query, vector: Floats | None, weighing: Weighing, parts: Sequence[Part]
+    ) -> None:
+        self._searchable = searchable
+        self._query = query
+        self._vector = vector
+        self._weighing = weighing
+        self._rows = np.empty(0, np.intp)
+        # By a turn's position, those of the turns from REACH before it to REACH after it. A missing one is -1.
+        self._runs: dict[int, list[int]] = {}
+        self._take(np.concatenate([rows for part in parts for rows in self._best_of(part)]))
 
-    def add(self, candidates: Iterable[Candidate]) -> None:
-        for candidate in candidates:
-            match = self._match(candidate)
-            if candidate.id not in self.matches or match.fit > self.matches[candidate.id].fit:
-                self.matches[candidate.id] = match
+    def __len__(self) -> int:
+        return len(self._rows)
 
-    def keywords_across(self, matches: list[Match]) -> float:
-        """The keyword score of these together, with each term counted at its best."""
-        scores = [match.candidate.term_scores for match in matches if match.candidate.term_scores]
-        return min(1.5, sum(max(each) for each in zip(*scores, strict=True)) / self._best_bm25)
+    def add(self, positions: Collection[int]) -> bool:
+        """Add those of these memories that pass the filter. Returns whether any was new."""
+        missing = set(positions) - self.place_of.keys()
+        rows = self._searchable.passages.rows_of(missing, self._searchable.eligible) if missing else ()
+        if len(rows):
+            self._take(np.concatenate([self._rows, rows]))
+        return len(rows) > 0
 
-    def link(self, turns: list[str]) -> None:
-        """Record that these turns follow each other."""
-        for earlier, later in pairwise(turns):
-            self._after[earlier], self._before[later] = later, earlier
+    def add_turns_around(self, places: Rows) -> None:
+        conversations: dict[int, list[int]] = {}
+        for position, conversation in zip(
+            *(self._of(name, places) for name in ("position", "conversation")), strict=True
+        ):
+            conversations.setdefault(conversation, []).append(position)
+        for conversation, positions in conversations.items():
+            turns = self._searchable.passages.turns_of(conversation, self._searchable.eligible)
+            said = [*[-1] * REACH, *turns.tolist(), *[-1] * REACH]
+            for position in filter(said.__contains__, positions):
+                at = said.index(position)
+                # Each turn of the run gets to know as much of the run as is within its own reach.
+                run = [*[-1] * REACH, *said[at - REACH : at + REACH + 1], *[-1] * REACH]
+                for start in range(2 * REACH + 1):
+                    if (turn := run[start + REACH]) >= 0:
+                        seen = self._runs.get(turn, [-1] * (2 * REACH + 1))
+                        self._runs[turn] = list(map(max, seen, run[start : start + 2 * REACH + 1]))
+        self.add(self._runs.keys())
 
-    def before(self, match: Match) -> Match | None:
-        return self.matches.get(self._before.get(match.candidate.id, ""))
+    def neighbours(self) -> Rows:
+        """For each memory, the places in the pool of the turns around it, with itself in the middle. -1 is none."""
+        around = np.full((len(self), 2 * REACH + 1), -1)
+        for position, run in self._runs.items():
+            if position in self.place_of:
+                around[self.place_of[position]] = [self.place_of.get(turn, -1) for turn in run]
+        around[:, REACH] = np.arange(len(self))
+        return around
 
-    def around(self, match: Match, reach: int) -> list[Match]:
-        """This turn, and those in the pool that are within reach of it."""
-        found = [match]
-        for step in (self._before, self._after):
-            turn = match.candidate.id
-            for _ in range(reach):
-                if (turn := step.get(turn, "")) in self.matches:
-                    found.append(self.matches[turn])
-        return found
+    def id_at(self, place: int) -> str:
+        digits = bytes(self.fields.memory[place]).hex()
+        return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
-    def _match(self, candidate: Candidate) -> Match:
-        keywords = min(1.0, sum(candidate.term_scores or ()) / self._best_bm25)
-        closeness = surprise = readable = 0.0
-        if candidate.cosine is not None:
-            closeness = max(0.0, self._calibration.closeness(candidate.cosine))
-            surprise = max(0.0, self._calibration.surprise(candidate.cosine))
-            # Half of a passage is enough to know what it is about.
-            readable = self._readable * min(1.0, 2 * self._calibration.readable_share(candidate.text))
-        meaning = _AT_KNEE * min(closeness, _KNEE) / _KNEE
-        if closeness > _KNEE:
-            meaning += (1 - _AT_KNEE) * min(1.0, (closeness - _KNEE) / max(0.1, self._calibration.closeness(1) - _KNEE))
+    def _of(self, name: str, places: Rows) -> list[int]:
+        return list(getattr(self.fields, name)[places].tolist())
+
+    def _best_of(self, part: Part) -> list[Rows]:
+        passages, _, eligible, keywords, _ = self._searchable
+        if part.narrowing:
+            eligible = passages.narrowed(eligible, narrowing_for(part.narrowing))
+        if part.is_by_importance:
+            return [passages.most_important(eligible, part.size)]
+        by_vector = [] if self._vector is None else [passages.best_by_vector(self._vector, eligible, part.size)]
+        return [*by_vector, passages.best_by_terms(keywords, eligible, part.size)]
+
+    def _take(self, rows: Rows) -> None:
+        """Make the pool the best of these rows for each memory."""
+        passages, _, _, keywords, asked_weight = self._searchable
+        fields = passages.describe(rows, self._vector, keywords)
+        term_shares = fields.term_scores / (asked_weight or 1)
+        readable = self._readable(fields)
+        usual = np.where(fields.conversation, _VECTOR_WEIGHT_OF_TURNS, _VECTOR_WEIGHT)
         # What the model cannot read is left to the terms.
-        weight = self._vector_weight * readable
-        fit = (1 - weight) * keywords + weight * meaning
-        return Match(candidate, keywords, meaning, fit, surprise, readable, weight)
+        weight = readable * (usual if self._weighing.vector_weight is None else self._weighing.vector_weight)
+        share, further = (
+            term_shares.sum(axis=1),
+            np.clip(fields.term_scores.sum(axis=1) / keywords.rare_weight - 1, 0, 2),
+        )
+        by_terms_alone = (share + _FURTHER_TERM * further) ** _POWER_OF_TERMS_ALONE
+        keyword_part = (1 - weight) * (readable * share + (1 - readable) * by_terms_alone)
+        meaning_part = weight * self._meaning(fields.cosine)
+        order = np.lexsort((-keyword_part - meaning_part, fields.position))
+        kept = order[np.diff(fields.position[order], prepend=-1) != 0]
+        self._rows = rows[kept]
+        self.fields = Described._make(each[kept] for each in fields)
+        # Each term's part in the share of the query that a passage holds.
+        self.term_shares: Scores = term_shares[kept]
+        self.vector_weight: Scores = weight[kept]
+        # These two are weighted.
+        self.keywords: Scores = keyword_part[kept]
+        self.meaning: Scores = meaning_part[kept]
+        # How much of its subject's name is in the query.
+        self.named: Scores = np.array(passages.named_shares(self.fields.subject, self._query.terms))
+        self.place_of: dict[int, int] = dict(zip(self.fields.position.tolist(), range(len(kept)), strict=True))
+
+    def _readable(self, fields: Described) -> Scores:
+        """How far the model reads both the query and each passage."""
+        readable = self._weighing.readable * ~np.isnan(fields.cosine)
+        # Half of a passage is enough to know what it is about.
+        is_latin_only = self._weighing.calibration.scripts == ["LATIN"]
+        return np.asarray(readable * np.minimum(1, 2 * fields.latin_share) if is_latin_only else readable, float)
+
+    def _meaning(self, cosines: Floats) -> Scores:
+        calibration = self._weighing.calibration
+        knee = min(calibration.cosine_at(_KNEE), 0.99)
+        # A passage without a vector has no weight on this, and only must not spoil the sum.
+        return np.asarray(np.interp(np.fmax(cosines, -1), [calibration.unrelated, knee, 1], [0, _AT_KNEE, 1]))

@@ -1,82 +1,140 @@
-"""Scores and orders the pool, by signals, by reciprocal ranks or with a cross-encoder."""
+"""Scores the pool. Each signal is a part of a memory's total, on a scale where a perfect match has 1.
 
-import math
-from collections import defaultdict
-from dataclasses import dataclass
+No signal is measured against the best match, so a total means the same whatever the query and the store.
+docs/reference/benchmarks.md has what each one earns.
+"""
 
-from memd.models.reranker import Reranker
-from memd.service.recall.candidates import Candidate
-from memd.service.recall.pool import Match, Pool
+from collections.abc import Sequence
+
+import numpy as np
+
+from memd.service.recall.pool import Pool, Scores
 from memd.service.recall.query import Query
-from memd.service.recall.signals import conversation_signals, own_signals
+from memd.service.recall.retriever import REACH
+from memd.text.passages import ONLY_ASKS
+from memd.text.periods import Period
 
-RERANK_DEPTH = 15
-# The cross-encoder reads English alone.
-_LEAST_ASCII_SHARE = 0.8
+# By the name of the signal, its part for each memory of the pool.
+Signals = dict[str, Scores]
+
+# Scores below this are noise, unless the caller says otherwise.
+DEFAULT_FLOOR = 0.25
+# The total that has that score. The best match for a question about nothing stored is seldom higher.
+_TOTAL_AT_FLOOR = 0.2
+_STEEPNESS = 3.5
 # The usual constant of reciprocal rank fusion.
 _RRF_K = 60
+_DAY_SECONDS = 86400
 
 
-@dataclass
-class Ranked:
-    match: Match
-    # Each signal's part. They add up to the score.
-    parts: dict[str, float]
-
-    @property
-    def candidate(self) -> Candidate:
-        return self.match.candidate
-
-    @property
-    def score(self) -> float:
-        return max(0, sum(self.parts.values()))
+def as_score(total: float) -> float:
+    """From 0 to 1. It rises fastest where a match by chance gives way to a real one."""
+    odds = DEFAULT_FLOOR / (1 - DEFAULT_FLOOR) * (max(0, total) / _TOTAL_AT_FLOOR) ** _STEEPNESS
+    return float(odds / (1 + odds))
 
 
-def by_signals(pool: Pool, query: Query) -> list[Ranked]:
-    best_in_session: dict[tuple[int, str | None], float] = defaultdict(float)
-    for match in pool.matches.values():
-        if match.candidate.is_turn:
-            session = (match.candidate.shelf, match.candidate.session)
-            best_in_session[session] = max(best_in_session[session], match.fit)
-    ranking = [Ranked(match, own_signals(match, query)) for match in pool.matches.values()]
-    for ranked in ranking:
-        if ranked.candidate.is_turn:
-            best = best_in_session[ranked.candidate.shelf, ranked.candidate.session]
-            ranked.parts |= conversation_signals(ranked.match, pool, best)
-    return best_first(ranking)
+def as_total(score: float) -> float:
+    odds = score / max(1e-9, 1 - score)
+    return float(_TOTAL_AT_FLOOR * (odds * (1 - DEFAULT_FLOOR) / DEFAULT_FLOOR) ** (1 / _STEEPNESS))
 
 
-def by_reciprocal_ranks(pool: Pool) -> list[Ranked]:
-    ranking = [Ranked(match, {}) for match in pool.matches.values()]
-    for place, ranked in enumerate(sorted(ranking, key=lambda each: -each.match.keywords), 1):
-        ranked.parts["keywords"] = (1 - ranked.match.vector_weight) * (ranked.match.keywords > 0) / (_RRF_K + place)
-    for place, ranked in enumerate(sorted(ranking, key=lambda each: -each.match.meaning), 1):
-        ranked.parts["meaning"] = ranked.match.vector_weight * (ranked.match.meaning > 0) / (_RRF_K + place)
-    return best_first(ranking)
+def totals(signals: Signals) -> Scores:
+    return np.asarray(sum(signals.values()))
 
 
-def best_first(ranking: list[Ranked]) -> list[Ranked]:
-    return sorted(ranking, key=lambda ranked: (-ranked.score, -ranked.candidate.position))
+def own_signals(pool: Pool, query: Query) -> Signals:
+    """The signals that need no other memory."""
+    fields, fit = pool.fields, pool.keywords + pool.meaning
+    is_turn = fields.conversation != 0
+    if query.names_only_time:
+        signals = {
+            # Only for a text that spells the whole time out.
+            "keywords": 0.3 * np.minimum(1, pool.term_shares.sum(axis=1)) ** 3,
+            "period": np.where(fields.is_episode, 0.35, 0.4) * (_nearness(fields.created_at, query.periods) == 1),
+        }
+        fit = totals(signals)
+    else:
+        signals = {
+            "keywords": pool.keywords,
+            "meaning": pool.meaning,
+            # Of two that match in part, the one that says more is likelier to hold the answer.
+            "detail": 0.18 * np.clip(np.log1p(fields.length) - 2.2, -1, 1.3) * fit * np.maximum(0, 1 - fit) * ~is_turn,
+            # A named subject says more, the less else the query asks for.
+            "subject": (0.15 + 0.15 / max(1, len(query.terms)) ** 2) * pool.named,
+        }
+        if query.periods:
+            # The right time does not make a match of what is about something else.
+            signals["period"] = 0.3 * _nearness(fields.created_at, query.periods) * np.minimum(1, fit / 0.15) ** 2
+    return signals | {
+        # A question matches a query well, and answers nothing. In a conversation, its reply is lifted instead.
+        "question": -0.12 * fit * ((fields.asking == ONLY_ASKS) & ~is_turn),
+        # This only breaks near-ties.
+        "importance": 0.06 * fit * (fields.importance - 0.5),
+        "confidence": -0.3 * fit * (1 - fields.confidence),
+    }
 
 
-def scale(ranking: list[Ranked], best_score: float) -> None:
-    factor = best_score / (ranking[0].score or 1)
-    for ranked in ranking:
-        ranked.parts = {signal: part * factor for signal, part in ranked.parts.items() if part}
+def by_signals(pool: Pool, query: Query) -> Signals:
+    signals = own_signals(pool, query)
+    if pool.fields.conversation.any() and not query.names_only_time:
+        signals |= _conversation_signals(pool)
+    return signals
 
 
-def rerank(reranker: Reranker, query: str, ranking: list[Ranked], pool: Pool) -> list[Ranked]:
-    """Has a cross-encoder read the query with each of the best results.
+def _conversation_signals(pool: Pool) -> Signals:
+    """A turn is read with those around it. They add only what the turn lacks by itself, so that being part of a
+    conversation is no advantage over a memory that stands alone."""
+    fit, around = pool.keywords + pool.meaning, pool.neighbours()
+    before = around[:, REACH - 1]
+    shares = (pool.term_shares[around] * (around >= 0)[:, :, None]).max(axis=1).sum(axis=1)
+    conversations, its = np.unique(pool.fields.conversation, return_inverse=True)
+    best_in = np.zeros(len(conversations))
+    np.maximum.at(best_in, its, fit)
+    return {
+        "neighbours": 0.22 * (shares - pool.term_shares.sum(axis=1)),
+        "reply": 0.21 * fit[before] * ((before >= 0) & (pool.fields.asking[before] > 0)),
+        "session": 0.34 * (best_in[its] - fit) * (pool.fields.conversation != 0),
+    }
 
-    Its verdict is one more signal, because it knows nothing of dates, subjects or sessions."""
-    if sum(map(str.isascii, query)) < _LEAST_ASCII_SHARE * len(query):
-        return ranking
-    head = ranking[:RERANK_DEPTH]
-    passages = []
-    for ranked in head:
-        before = pool.before(ranked.match)
-        passages.append(f"{before.candidate.text} {ranked.candidate.text}" if before else ranked.candidate.text)
-    for ranked, logit in zip(head, reranker.logits(query, passages), strict=True):
-        # Its logits run from about -11 to 11, and tell most around the middle.
-        ranked.parts["rerank"] = 0.6 / (1 + math.exp(-logit / 4))
-    return best_first(ranking)
+
+def by_reciprocal_ranks(pool: Pool) -> Signals:
+    """Ranks have no scale, so the best memory is given the best fit of the pool."""
+    signals = {}
+    for name, part, weight in (
+        ("keywords", pool.keywords, 1 - pool.vector_weight),
+        ("meaning", pool.meaning, pool.vector_weight),
+    ):
+        ranks = np.argsort(np.argsort(-part / np.maximum(weight, 1e-9), kind="stable")) + 1
+        signals[name] = weight * (part > 0) / (_RRF_K + ranks)
+    factor = (pool.keywords + pool.meaning).max() / (totals(signals).max() or 1)
+    return {name: part * factor for name, part in signals.items()}
+
+
+def by_cross_encoder(size: int, places: Sequence[int], logits: Sequence[float]) -> Scores:
+    """One more signal, because the cross-encoder knows nothing of dates, subjects or sessions. The memories that it has
+    not read get the least that it gave."""
+    # Its logits run from about -11 to 11, and tell most around the middle.
+    verdicts = 0.35 * (1 / (1 + np.exp(-np.array(logits) / 4)) - 0.15)
+    part = np.full(size, verdicts.min())
+    part[list(places)] = verdicts
+    return part
+
+
+def keep_captured_questions_below_answers(pool: Pool, signals: Signals) -> None:
+    """A question that was asked before matches itself better than any answer can."""
+    is_question = (pool.fields.asking == ONLY_ASKS) & pool.fields.is_episode
+    if is_question.any():
+        total = totals(signals)
+        answers = np.sort(total[~is_question & (total >= _TOTAL_AT_FLOOR)])[-3:]
+        if len(answers):
+            lowered = np.minimum(0, 0.99 * answers[0] - total) * is_question
+            signals["question"] = signals.get("question", 0) + lowered
+
+
+def _nearness(moments: Scores, periods: list[Period]) -> Scores:
+    """1 inside a period. It falls slowly after the end, because things are told after they happen."""
+    nearness = np.zeros(len(moments))
+    for start, end in ((period.start.timestamp(), period.end.timestamp()) for period in periods):
+        days_away = np.where(moments < start, start - moments, np.abs(moments - end) / 7) / _DAY_SECONDS
+        nearness = np.maximum(nearness, np.where((start <= moments) & (moments < end), 1, 0.7 * np.exp(-days_away)))
+    return nearness

@@ -5,10 +5,14 @@ from typing import Annotated
 from memd.records import Json
 from memd.service.audit import read_event
 from memd.service.caller import Caller
-from memd.service.filters import readable_filter
+from memd.service.filters import leave_out_paused_scopes, scoped_filter
 from memd.service.protocol.method import method
 from memd.service.protocol.params import doc
-from memd.service.recall.pipeline import RecallOptions, Result, find
+from memd.service.recall.pipeline import RecallOptions, Result, Search
+from memd.service.recall.ranking import DEFAULT_FLOOR, as_score
+from memd.service.recall.retriever import choose_retriever, index_as_last_seen
+
+_WEIGHT_OF_STRENGTH = 0.03
 
 
 class Recall(RecallOptions, kw_only=True):
@@ -33,29 +37,48 @@ def recall_many(caller: Caller, given: RecallMany) -> Json:
 
 
 def _recall(caller: Caller, query: str, options: RecallOptions) -> list[Json]:
-    wanted = readable_filter(caller, options.filter, options.scope)
+    """Usually one statement: it confirms that the index was up to date, checks access, and reads and logs the results."""
+    wanted = scoped_filter(caller, options.filter, options.scope)
     if options.as_of is not None:
         wanted["as_of"] = caller.runtime.clock.read("as_of", options.as_of).isoformat()
+    search = Search(caller, query, wanted, options)
     caller.runtime.clock.count_day_of_use(caller.queries)
-    chosen = find(caller, query, wanted, options)
-    ids = [each.place.id for each in chosen]
-    reinforced = ids if options.reinforce and options.as_of is None else []
     asked = read_event("recall", query, scope=options.scope, task=options.task, session=options.session)
-    with caller.queries() as queries:
-        results = queries.values("read_results", ids=ids, wanted=wanted, reinforced=reinforced, asked=asked)
+
+    def read(query_name: str, chosen: list[Result], **more: object) -> list[Json] | None:
+        ids = [each.place.id for each in chosen]
+        reinforced = ids if options.reinforce and options.as_of is None else []
+        with caller.queries() as queries:
+            memories = queries.value(query_name, ids=ids, wanted=wanted, reinforced=reinforced, asked=asked, **more)
+        return memories if memories is None else _shown(chosen, memories, options)
+
+    if index := index_as_last_seen(caller, search.model, wanted):
+        searched = [number for shelf in index.shelves for number in (shelf.id, shelf.revision, shelf.pair_revision)]
+        shown = read("read_results_if_up_to_date", search.run(index), scopes=wanted.get("scope"), searched=searched)
+        if shown is not None:
+            return shown
+    leave_out_paused_scopes(caller, wanted, options.scope)
+    return read("read_results", search.run(choose_retriever(caller, search.model, wanted))) or []
+
+
+def _shown(chosen: list[Result], memories: list[Json], options: RecallOptions) -> list[Json]:
+    """Strength changes with every recall, so the index does not hold it. It breaks near-ties among the chosen here."""
+    by_id = {memory["id"]: memory for memory in memories}
+    faded = {id: 1 - memory.pop("strength_before") for id, memory in by_id.items()}
+    floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
+    shown = []
     # One may have been forgotten since the search.
-    by_id = {memory["id"]: memory for memory in results}
-    return [_result(by_id[each.place.id], each, options.explain) for each in chosen if each.place.id in by_id]
-
-
-def _result(memory: Json, result: Result, explain: bool) -> Json:
-    ranked, place = result
-    memory |= place.marks
-    memory["score"] = round(ranked.score, 4)
-    if ranked.candidate.text != memory["content"]:
-        memory["passage"] = ranked.candidate.text.strip()
-    if explain:
-        memory["explain"] = {signal: round(part, 4) for signal, part in ranked.parts.items()}
-        if why := place.why:
-            memory["why"] = why
-    return memory
+    for place, parts, span in (each for each in chosen if each.place.id in by_id):
+        weakness = _WEIGHT_OF_STRENGTH * place.score * faded.get(place.lifted_to or place.id, 0)
+        total = place.score - weakness
+        score = max(floor, as_score(total))
+        memory: Json = by_id[place.id] | place.marks | {"score": round(score, 4)}
+        if (passage := memory["content"][span]) != memory["content"]:
+            memory["passage"] = passage.strip()
+        if options.explain:
+            parts = parts | {"strength": -weakness}
+            memory["explain"] = {name: round(part * score / total, 4) for name, part in parts.items() if part and total}
+            if why := place.why:
+                memory["why"] = why
+        shown.append((total, memory))
+    return [memory for _, memory in sorted(shown, key=lambda each: -each[0])]

@@ -9,10 +9,10 @@ from memd.judge.verdicts import Verdict
 from memd.service.caller import UPKEEP, Caller
 from memd.service.runtime import Runtime
 from memd.service.write.neighbours import NeighbourSearch, as_verdicts
-from memd.service.write.passages import terms_of
 from memd.service.write.prepare import again_if_model_changed
 from memd.service.write.update import instead_of_merging, judge_stored, read_claim
 from memd.store.database import JsonList
+from memd.text.passages import describe_passage
 from memd.text.terms import TERMS_VERSION
 
 # Nobody asked for a change, so both rows stay.
@@ -33,7 +33,7 @@ def _renew_terms(caller: Caller) -> None:
             old = queries.tuples("passages_with_old_terms", version=TERMS_VERSION, limit=_PASSAGES_PER_STEP)
             if not old:
                 return
-            queries.run("renew_terms", passages=JsonList({"id": id, **terms_of(text)} for id, text in old))
+            queries.run("renew_terms", passages=JsonList({"id": id, **describe_passage(text)} for id, text in old))
 
 
 def _judge_unchecked(caller: Caller) -> None:

@@ -1,5 +1,6 @@
 """Finds the memories that a claim may repeat or replace, and has them judged."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +11,7 @@ from typing import NamedTuple, TypedDict, cast
 import msgspec
 import numpy as np
 
-from memd.index.keywords import Shelf
+from memd.index.keywords import Shelf, weigh
 from memd.index.passages import Narrowing, Passages
 from memd.judge.features import pair_up
 from memd.judge.network import shipped_network
@@ -115,19 +116,24 @@ def nearest_passages(
 ) -> list[int]:
     """Claims about other subjects are searched apart. They are only linked, and must not crowd out the rest."""
     least_cosine = calibration.cosine_at(_LEAST_CLOSENESS)
-    same = Narrowing({"subject": [claim.subject]}, until=until)
-    others = Narrowing(except_subjects=[claim.subject], until=until)
-    return [
-        *passages.best_by_vector([shelf], same, claim.vector, _BY_VECTOR, least_cosine),
-        *passages.best_by_terms([shelf], same, passages.keywords([shelf], claim.all_terms), _BY_TERMS),
-        *passages.best_by_vector([shelf], others, claim.vector, _MOST_KEPT, least_cosine),
-    ]
+    on_shelf = passages.on([shelf])
+    holders = passages.holders(claim.all_terms, on_shelf)
+    keywords = weigh([shelf], {term: len(its.rows) for term, its in holders.items()}, holders)
+    same = passages.narrowed(on_shelf, Narrowing({"subject": [claim.subject]}, until=until))
+    others = passages.narrowed(on_shelf, Narrowing(except_subjects=[claim.subject], until=until))
+    found = [passages.best_by_vector(claim.vector, same, _BY_VECTOR, least_cosine)]
+    found.append(passages.best_by_terms(keywords, same, _BY_TERMS))
+    if others.any():
+        found.append(passages.best_by_vector(claim.vector, others, _MOST_KEPT, least_cosine))
+    return passages.ids_of(np.concatenate(found))
 
 
 class NeighbourSearch:
     """Make it before the write's transaction. The SQL function `neighbours` covers whatever is written in between."""
 
-    def __init__(self, caller: Caller, model: Model, scopes: Iterable[str]) -> None:
+    def __init__(self, caller: Caller, model: Model, scopes: Iterable[str], patience: float = math.inf) -> None:
+        """If the index has not loaded after `patience` seconds, `is_ready` is false and nothing can be searched."""
+        self.is_ready = True
         self._agent = caller.agent
         self._mirror = caller.runtime.mirrors.for_model(model.id, model.calibration.dimensions)
         self._calibration = model.calibration
@@ -136,7 +142,11 @@ class NeighbourSearch:
         if scopes := list(set(scopes)):
             with caller.queries() as queries:
                 self._shelves = {row[:3]: Shelf(*row[3:]) for row in queries.tuples("compared_shelves", scopes=scopes)}
-                self._mirror.catch_up(queries, list(self._shelves.values()))
+                shelves = list(self._shelves.values())
+                if patience < math.inf:
+                    self.is_ready = self._mirror.is_near_within(patience, caller.queries, shelves)
+                if self.is_ready:
+                    self._mirror.catch_up(queries, shelves)
 
     def for_draft(self, scope: str, visibility: str, claim: Claim) -> Searched:
         shelf = self._shelves.get((scope, visibility, self._agent if visibility == "private" else None))

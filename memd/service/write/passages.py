@@ -5,11 +5,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from memd.models.encoder import Floats
-from memd.records import Json
 from memd.service.model_switch.state import Model
 from memd.store.database import JsonList
-from memd.text.passages import passages
-from memd.text.terms import TERMS_VERSION, term_counts
+from memd.text.passages import describe_passage, passages
 
 
 @dataclass(frozen=True)
@@ -18,19 +16,15 @@ class IndexedText:
     embeddings: Floats
 
 
-def terms_of(passage: str) -> Json:
-    """As the columns of `chunks` hold them."""
-    counts = term_counts(passage)
-    return {"terms": list(counts), "counts": list(counts.values()), "terms_version": TERMS_VERSION}
-
-
 def index_texts(model: Model, texts: Sequence[str]) -> list[IndexedText]:
     spans = [passages(text, model.embedder.encoder.count_tokens) for text in texts]
     pieces = [text[start:stop] for text, own in zip(texts, spans, strict=True) for start, stop in own]
     vectors = model.embedder.passages(pieces)
     indexed, first = [], 0
     for text, own in zip(texts, spans, strict=True):
-        described = JsonList({"start": start, "stop": stop, **terms_of(text[start:stop])} for start, stop in own)
+        described = JsonList(
+            {"start": start, "stop": stop, **describe_passage(text[start:stop])} for start, stop in own
+        )
         indexed.append(IndexedText(described, vectors[first : first + len(own)]))
         first += len(own)
     return indexed

@@ -30,6 +30,8 @@ from memd.store.database import Queries
 
 # A group shares one commit. It is small, because other writers to its scopes wait for it.
 _GROUP_SIZE = 32
+# After a start, a write waits so long for a large index to load. Then it is stored, and judged in the background.
+_PATIENCE_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,9 @@ class _Prepared:
     draft: Draft
     text: IndexedText
     claim: Claim
-    # None for a memory that is not judged.
+    # None for a memory that is not judged now.
     searched: Searched | None
+    is_judged_later: bool = False
 
 
 class Store(Fields, kw_only=True):
@@ -135,13 +138,15 @@ def _prepare(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tuple[Mod
     model = caller.runtime.serving_model()
     caller.runtime.clock.count_day_of_use(caller.queries)
     texts = indexer.take(model)
-    search = NeighbourSearch(caller, model, (draft.scope for draft in drafts if draft.is_compared))
+    search = NeighbourSearch(caller, model, (draft.scope for draft in drafts if draft.is_compared), _PATIENCE_SECONDS)
 
     def prepare(draft: Draft, text: IndexedText) -> _Prepared:
         fields, terms = draft.fields, [passage["terms"] for passage in text.passages]
         claim = Claim(fields["content"], fields.get("kind", "fact"), fields.get("subject"), terms, text.embeddings)
         if not (draft.is_compared and claim.can_be_judged):
             return _Prepared(draft, text, claim, None)
+        if not search.is_ready:
+            return _Prepared(draft, text, claim, None, is_judged_later=True)
         return _Prepared(draft, text, claim, search.for_draft(draft.scope, fields.get("visibility", "shared"), claim))
 
     return model, list(map(prepare, drafts, texts))
@@ -169,7 +174,7 @@ def _write(queries: Queries, model: Model, prepared: _Prepared) -> Json:
         model=model.id,
         dedup=draft.dedup,
         reworded=reworded,
-        verdicts=as_verdicts(findings),
+        verdicts=None if prepared.is_judged_later else as_verdicts(findings),
     )
     similar = [] if result["outcome"] == "duplicate" else as_similar(findings)
     if prepared.searched and not findings and result["outcome"] == "conflict":

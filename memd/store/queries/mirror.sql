@@ -1,6 +1,6 @@
 -- name: searched_shelves
-SELECT id, revision, chunk_count, term_count FROM shelves
-WHERE (%(scopes)s::text[] IS NULL OR scope = ANY (%(scopes)s)) AND scope <> ALL (%(except_scopes)s::text[]);
+SELECT id, revision, chunk_count, term_count, pair_revision
+FROM searched_shelves(%(scopes)s::text[], %(except_scopes)s::text[]) ORDER BY id;
 
 -- name: compared_shelves
 -- Where a new memory of these scopes may find its neighbours.
@@ -10,8 +10,11 @@ WHERE s.scope = ANY (%(scopes)s::text[]) AND NOT s.holds_records;
 
 -- name: changed_passages
 -- Each row begins with the shelf's own state, which so comes from the same snapshot. With no change there is one row.
-SELECT s.revision, s.chunk_count, c.revision, c.live, halfvec_send(v.embedding), c.id, m.position,
-    date_part('epoch', m.created_at), m.kind, m.agent, m.subject, m.tags, c.terms, c.counts
+-- The columns after the vector are those of `Passage` in memd/index/passages.py.
+SELECT s.revision, s.chunk_count, c.revision, c.live,
+    halfvec_send(v.embedding), c.id, c.start, c.stop, c.asking, c.latin_share, c.terms, c.counts,
+    uuid_send(m.id), m.position, date_part('epoch', m.created_at), coalesce(date_part('epoch', m.expires_at), 'infinity'),
+    m.importance, m.confidence, m.kind, m.agent, m.subject, m.session, m.pinned, m.tags
 FROM shelves s
 LEFT JOIN LATERAL (
     SELECT * FROM chunks WHERE shelf = s.id AND revision > %(after)s::bigint ORDER BY revision LIMIT %(limit)s
@@ -19,6 +22,15 @@ LEFT JOIN LATERAL (
 LEFT JOIN LATERAL (SELECT * FROM memories WHERE id = c.memory AND c.live OFFSET 0) m ON true
 LEFT JOIN LATERAL (SELECT * FROM vectors WHERE chunk = c.id AND model = %(model)s AND c.live OFFSET 0) v ON true
 WHERE s.id = %(shelf)s
+ORDER BY c.revision;
+
+-- name: changed_pairs
+SELECT c.revision, c.closed_at IS NULL, c.id::text, o.position, n.position, c.older::text, c.newer::text, c.relation, c.confidence, c.is_dispute,
+    c.reason
+FROM (
+    SELECT * FROM conflicts WHERE shelf = %(shelf)s AND revision > %(after)s::bigint ORDER BY revision LIMIT %(limit)s
+) c, LATERAL (SELECT position FROM memories WHERE id = c.older OFFSET 0) o,
+    LATERAL (SELECT position FROM memories WHERE id = c.newer OFFSET 0) n
 ORDER BY c.revision;
 
 -- name: live_passages

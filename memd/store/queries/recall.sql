@@ -7,34 +7,61 @@ SELECT term, count(*) FROM chunks, unnest(terms) term
 WHERE shelf = ANY (%(shelves)s::bigint[]) AND live AND terms && %(terms)s::bigint[] AND term = ANY (%(terms)s::bigint[])
 GROUP BY term;
 
--- name: search_exhaustively
+-- name: scan
 -- plan: each time
+-- The best passage of each of the best memories, by vector and by terms.
 WITH eligible AS MATERIALIZED (
-    SELECT c.id,
+    SELECT c.id, c.memory,
         CASE WHEN c.terms && %(terms)s::bigint[]
             THEN bm25(c, %(terms)s::bigint[], %(weights)s::float8[], %(mean_length)s)
         END AS score
     FROM matching(%(filter)s) m JOIN chunks c ON c.memory = m.id AND c.text_version = m.text_version
-)
-SELECT
-    ARRAY(
-        SELECT e.id FROM eligible e JOIN vectors v ON v.chunk = e.id AND v.model = %(model)s
-        WHERE %(vector)b::halfvec IS NOT NULL
-        ORDER BY v.embedding <#> %(vector)b, e.id DESC LIMIT %(size)s
-    ),
-    ARRAY(SELECT id FROM eligible WHERE score > 0 ORDER BY score DESC, id DESC LIMIT %(size)s);
+),
+nearest AS (
+    SELECT DISTINCT ON (memory) e.id, memory, v.embedding <#> %(vector)b AS distance
+    FROM eligible e JOIN vectors v ON v.chunk = e.id AND v.model = %(model)s
+    WHERE %(vector)b::halfvec IS NOT NULL
+    ORDER BY memory, distance
+),
+holding AS (SELECT DISTINCT ON (memory) * FROM eligible WHERE score > 0 ORDER BY memory, score DESC)
+(SELECT id, memory::text FROM nearest ORDER BY distance, id DESC LIMIT %(size)s)
+UNION (SELECT id, memory::text FROM holding ORDER BY score DESC, id DESC LIMIT %(size)s);
 
--- name: describe_passages
-SELECT * FROM describe_passages(
-    %(passage_ids)s::bigint[], %(memories)s::uuid[], %(wanted)s, %(model)s::smallint, %(vector)b::halfvec
-);
+-- name: most_important_ids
+-- plan: each time
+SELECT id::text FROM matching(%(filter)s)
+ORDER BY kind = 'episode', importance DESC, created_at DESC, position DESC LIMIT %(size)s;
 
 -- name: turns_around
-SELECT turns_around(%(ids)s::uuid[], %(reach)s);
+SELECT turns_around(%(ids)s::uuid[], %(reach)s)::text;
 
 -- name: pairs_around
-SELECT older::text, newer::text, relation, confidence, is_dispute, reason
-FROM pairs_around(%(ids)s::uuid[], %(as_of)s::timestamptz);
+SELECT c.id::text, o.position, n.position, c.older::text, c.newer::text, c.relation, c.confidence, c.is_dispute,
+    c.reason
+FROM pairs_around(%(ids)s::uuid[], %(as_of)s::timestamptz) c,
+    LATERAL (SELECT position FROM memories WHERE id = c.older OFFSET 0) o,
+    LATERAL (SELECT position FROM memories WHERE id = c.newer OFFSET 0) n;
+
+-- name: scanned_passages
+-- These passages, and all those of these memories, if they pass the filter. The columns are as in `changed_passages`.
+SELECT m.shelf, halfvec_send(v.embedding), c.id, c.start, c.stop, c.asking, c.latin_share, c.terms, c.counts,
+    uuid_send(m.id), m.position, date_part('epoch', m.created_at), coalesce(date_part('epoch', m.expires_at), 'infinity'),
+    m.importance, m.confidence, m.kind, m.agent, m.subject, m.session, m.pinned, m.tags
+FROM chunks c CROSS JOIN LATERAL (SELECT * FROM if_matching(c.memory, %(wanted)s) OFFSET 0) m
+LEFT JOIN LATERAL (SELECT * FROM vectors WHERE chunk = c.id AND model = %(model)s OFFSET 0) v ON true
+WHERE (c.id = ANY (%(passage_ids)s::bigint[]) OR c.memory = ANY (%(memories)s::uuid[]))
+    AND c.text_version = m.text_version
+ORDER BY m.shelf, c.id;
+
+-- name: passage_texts
+SELECT given.id::text, substr(m.content, start + 1, stop - start)
+FROM unnest(%(ids)s::uuid[], %(starts)s::integer[], %(stops)s::integer[]) given(id, start, stop),
+    if_matching(given.id, %(wanted)s) m;
 
 -- name: read_results
 SELECT read_results(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s);
+
+-- name: read_results_if_up_to_date
+SELECT CASE WHEN is_up_to_date(%(scopes)s::text[], %(searched)s::bigint[])
+    THEN read_results(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s)
+END;

@@ -24,26 +24,30 @@ BEGIN
 END
 $$;
 
--- Indexes one version's content. Each passage is {start, stop, terms, counts, terms_version}, and has an embedding.
+-- What `describe_passage` says of a passage. A new one also has its span, and a stored one its id.
+CREATE TYPE described_passage AS (
+    id bigint, start integer, stop integer, terms bigint[], counts smallint[], asking smallint, latin_share real,
+    terms_version smallint
+);
+
+-- Indexes one version's content. Each passage has an embedding.
 CREATE FUNCTION index_text(m memories, passages jsonb, embeddings halfvec[], model_id smallint, is_live boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     WITH given AS (
-        SELECT * FROM ROWS FROM (
-            jsonb_to_recordset(passages)
-                AS (start integer, stop integer, terms bigint[], counts smallint[], terms_version smallint),
-            unnest(embeddings)
-        ) p(start, stop, terms, counts, terms_version, embedding)
+        SELECT * FROM ROWS FROM (jsonb_populate_recordset(NULL::described_passage, passages), unnest(embeddings))
     ),
     added AS (
-        INSERT INTO chunks (memory, text_version, shelf, start, stop, length, live, terms, counts, terms_version)
+        INSERT INTO chunks (
+            memory, text_version, shelf, start, stop, length, live, terms, counts, asking, latin_share, terms_version
+        )
         SELECT m.id, m.text_version, m.shelf, start, stop, (SELECT coalesce(sum(n), 0) FROM unnest(counts) n),
-            is_live, terms, counts, terms_version
+            is_live, terms, counts, asking, latin_share, terms_version
         FROM given
         RETURNING id, start
     )
     INSERT INTO vectors (chunk, shelf, model, embedding)
-    SELECT added.id, m.shelf, model_id, given.embedding FROM added JOIN given USING (start);
+    SELECT added.id, m.shelf, model_id, given.unnest FROM added JOIN given USING (start);
     IF is_live THEN
         PERFORM add_to_totals(m.id, 1);
     END IF;
@@ -85,7 +89,7 @@ BEGIN
 END
 $$;
 
--- Gives passages new terms. Each of `given` is {id, terms, counts, terms_version}.
+-- Gives stored passages their new descriptions.
 CREATE FUNCTION renew_terms(given jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     memory_ids uuid[] := ARRAY(
@@ -95,13 +99,26 @@ BEGIN
     PERFORM lock_scopes_of(memory_ids);
     PERFORM add_to_totals(id, -1) FROM unnest(memory_ids) id;
     UPDATE chunks c
-    SET terms = p.terms, counts = p.counts, terms_version = p.terms_version, revision = DEFAULT,
+    SET terms = p.terms, counts = p.counts, asking = p.asking, latin_share = p.latin_share,
+        terms_version = p.terms_version, revision = DEFAULT,
         length = (SELECT coalesce(sum(n), 0) FROM unnest(p.counts) n)
-    FROM jsonb_to_recordset(given) p(id bigint, terms bigint[], counts smallint[], terms_version smallint)
+    FROM jsonb_populate_recordset(NULL::described_passage, given) p
     WHERE c.id = p.id;
     PERFORM add_to_totals(id, 1) FROM unnest(memory_ids) id;
 END
 $$;
+
+-- Lets the daemons' indexes follow each change to a pair.
+CREATE FUNCTION revise_pair() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        NEW.shelf := (SELECT shelf FROM memories WHERE id = NEW.older);
+    END IF;
+    UPDATE shelves SET pair_revision = nextval('revisions') WHERE id = NEW.shelf RETURNING pair_revision INTO NEW.revision;
+    RETURN NEW;
+END
+$$;
+CREATE TRIGGER revise_pair BEFORE INSERT OR UPDATE ON conflicts FOR EACH ROW EXECUTE FUNCTION revise_pair();
 
 CREATE VIEW unindexed_memories WITH (security_invoker) AS
 SELECT * FROM memories m WHERE NOT EXISTS (SELECT FROM chunks WHERE memory = m.id AND text_version = m.text_version);

@@ -83,7 +83,12 @@ BEGIN
     IF TG_OP = 'INSERT' THEN
         INSERT INTO usage (memory, last_used) VALUES (NEW.id, days_used(NEW.owner));
     ELSE
-        IF (NEW.state, NEW.kind, NEW.tags) <> (OLD.state, OLD.kind, OLD.tags) OR is_another_claim(OLD, NEW) THEN
+        -- These are the fields that the daemon's index holds.
+        IF is_another_claim(OLD, NEW) OR
+            (NEW.state, NEW.kind, NEW.tags, NEW.session, NEW.pinned, NEW.importance, NEW.confidence, NEW.expires_at)
+            IS DISTINCT FROM
+            (OLD.state, OLD.kind, OLD.tags, OLD.session, OLD.pinned, OLD.importance, OLD.confidence, OLD.expires_at)
+        THEN
             PERFORM reindex(NEW);
         END IF;
         -- A merge changes the wording and not the claim, so its conflicts stand.

@@ -51,13 +51,14 @@ BEGIN
 END
 $$;
 
--- The memories that say the same as this one in other words.
+-- The few memories that most surely say the same as this one in other words.
 CREATE FUNCTION repeats_of(memory_id uuid) RETURNS SETOF uuid LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT other.id
     FROM conflicts c, if_current(CASE WHEN c.older = memory_id THEN c.newer ELSE c.older END) other
-    WHERE (c.older = memory_id OR c.newer = memory_id) AND c.closed_at IS NULL AND c.relation = 'repeats';
+    WHERE (c.older = memory_id OR c.newer = memory_id) AND c.closed_at IS NULL AND c.relation = 'repeats'
+    ORDER BY c.confidence DESC, c.created_at DESC LIMIT 4;
 END
 $$;
 

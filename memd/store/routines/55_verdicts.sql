@@ -63,21 +63,19 @@ CREATE FUNCTION as_verdicts(given jsonb) RETURNS verdict[] LANGUAGE sql STABLE
 RETURN ARRAY(SELECT v FROM jsonb_populate_recordset(NULL::verdict, given) v);
 
 -- Adds what follows from the verdicts, and keeps the strongest about each memory. A correction of a memory reaches its
--- repeats, and whatever repeats a disputed memory is at odds with the disputer.
+-- repeats, and whatever repeats a disputed memory is at odds with the disputer. Each follows only one step and to a few
+-- memories: among many similar texts, mistakes would otherwise multiply with every write.
 CREATE FUNCTION with_consequences(memory_id uuid, verdicts verdict[]) RETURNS SETOF verdict LANGUAGE sql STABLE AS $$
-    WITH RECURSIVE given AS (SELECT * FROM unnest(verdicts) WHERE relation <> 'related'),
-    replaced AS (
-        SELECT * FROM given WHERE relation = 'replaces'
-        UNION
-        SELECT repeated, relation, confidence, is_dispute, reason, false FROM replaced, repeats_of(replaced.id) repeated
-        WHERE repeated <> memory_id AND repeated NOT IN (SELECT id FROM given WHERE relation = 'repeats')
-    )
+    WITH given AS (SELECT * FROM unnest(verdicts) WHERE relation <> 'related')
     SELECT DISTINCT ON (id) * FROM (
         SELECT * FROM given
-        UNION ALL SELECT * FROM replaced
+        UNION ALL
+        SELECT repeated, relation, confidence, is_dispute, reason, false FROM given, repeats_of(given.id) repeated
+        WHERE relation = 'replaces' AND (is_dispute OR is_linked)
+            AND repeated NOT IN (SELECT id FROM given WHERE relation = 'repeats')
         UNION ALL
         SELECT disputer, 'replaces', confidence, false, 'an earlier statement is back', false
-        FROM given, unnest(disputers(given.id, NULL)) disputer
+        FROM given, unnest((disputers(given.id, NULL))[:1]) disputer
         WHERE relation = 'repeats' AND disputer NOT IN (SELECT id FROM given WHERE relation = 'repeats')
     ) every
     WHERE id <> memory_id

@@ -146,7 +146,7 @@ $$;
 
 -- The first step of a checked store. The locks are held until the commit, so the answer is still true at the last.
 CREATE FUNCTION neighbours_of_draft(fields jsonb, own_vector halfvec, model_id smallint, searched jsonb)
-RETURNS jsonb LANGUAGE plpgsql AS $$
+RETURNS jsonb LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     m memories := locked_draft(fields, model_id);
 BEGIN
@@ -158,9 +158,10 @@ END
 $$;
 
 -- The last step of a store: a new memory, or a repeat of an original. `reworded` is an original that the word rules have found.
+-- With `verdicts` null, it is judged later.
 CREATE FUNCTION store_memory(
     fields jsonb, passages jsonb, embeddings halfvec[], model_id smallint, dedup boolean, reworded uuid, verdicts jsonb
-) RETURNS jsonb LANGUAGE plpgsql AS $$
+) RETURNS jsonb LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     m memories := locked_draft(fields, model_id);
     superseded uuid[] := coalesce(texts(fields -> 'supersedes')::uuid[], '{}');
@@ -201,6 +202,8 @@ BEGIN
     INSERT INTO memories SELECT (m).* ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         PERFORM refuse('06', 'That `id` is taken. Choose another, or leave it out.');
+    ELSIF verdicts IS NULL THEN
+        INSERT INTO unchecked VALUES (m.id);
     END IF;
     PERFORM index_text(m, passages, embeddings, model_id, true);
     following := supersede(m, superseded);

@@ -125,7 +125,7 @@ BEGIN
     IF ids = '{}' THEN
         RETURN ids;
     END IF;
-    -- Waits for the recalls that are returning them; see `deliver`.
+    -- Waits for the recalls that are returning them; see `read_results`.
     PERFORM FROM usage WHERE memory = ANY (ids) ORDER BY memory FOR UPDATE;
     their_terms := other_terms || ARRAY(SELECT DISTINCT unnest(terms) FROM chunks WHERE memory = ANY (ids));
     their_shelves := ARRAY(SELECT DISTINCT shelf FROM versions WHERE id = ANY (ids));

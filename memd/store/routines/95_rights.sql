@@ -32,15 +32,17 @@ BEGIN
         GRANT INSERT, UPDATE (days_used, last_day) ON users TO %1$I;
         GRANT INSERT ON id_salts, past_versions TO %1$I;
         GRANT INSERT (visibility, owner, agent) ON audiences TO %1$I;
-        GRANT INSERT, UPDATE (chunk_count, term_count, revision) ON shelves TO %1$I;
+        GRANT INSERT, UPDATE (chunk_count, term_count, revision, pair_revision) ON shelves TO %1$I;
         GRANT INSERT, UPDATE (
             shelf, scope, visibility, kind, state, importance, confidence, pinned, created_at, expires_at, task,
             session, subject, tags, based_on, fingerprint, content, reasoning, metadata, sensitive, action, reason
         ) ON memories TO %1$I;
         GRANT INSERT, UPDATE (recall_count, last_used) ON usage TO %1$I;
         GRANT INSERT, UPDATE (stated_at), DELETE ON restatements TO %1$I;
-        GRANT INSERT (memory, text_version, shelf, revision, start, stop, length, live, terms, counts, terms_version),
-            UPDATE (shelf, revision, live, length, terms, counts, terms_version) ON chunks TO %1$I;
+        GRANT INSERT (
+            memory, text_version, shelf, revision, start, stop, length, live, terms, counts, asking, latin_share,
+            terms_version
+        ), UPDATE (shelf, revision, live, length, terms, counts, asking, latin_share, terms_version) ON chunks TO %1$I;
         GRANT INSERT, UPDATE (shelf) ON vectors TO %1$I;
         GRANT INSERT, UPDATE (closed_at, decision, resolved_by, rationale, is_bridge, is_outdated) ON conflicts TO %1$I;
         GRANT INSERT, DELETE ON unchecked TO %1$I;

@@ -1,0 +1,16 @@
+-- `terms_version` says which release's code made a passage's terms and its other two new columns. The daemon makes
+-- those of older versions anew in the background.
+ALTER TABLE memd.chunks
+    ADD terms_version smallint NOT NULL DEFAULT 1,
+    -- 0 if it asks nothing, 1 if it holds a question, and 2 if it is nothing but questions.
+    ADD asking smallint NOT NULL DEFAULT 0,
+    -- Of its letters.
+    ADD latin_share real NOT NULL DEFAULT 1;
+CREATE INDEX ON memd.chunks (terms_version);
+
+-- The daemon's index holds the open pairs too, and follows them by revisions as it does passages.
+ALTER TABLE memd.shelves ADD pair_revision bigint NOT NULL DEFAULT 0;
+ALTER TABLE memd.conflicts ADD shelf bigint, ADD revision bigint;
+UPDATE memd.conflicts c SET shelf = m.shelf, revision = nextval('memd.revisions') FROM memd.memories m WHERE m.id = c.older;
+UPDATE memd.shelves SET pair_revision = nextval('memd.revisions');
+CREATE INDEX ON memd.conflicts (shelf, revision);
