@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from benchmarks import corpus, footprint, peers, synthetic
-from benchmarks.harness import scratch_daemon
+from benchmarks.harness import Stopwatch, scratch_daemon
 from benchmarks.timing import Timing, agreement, time_beside_floor
 from memd import Client
 from memd.models import registry
@@ -43,8 +43,11 @@ class Run:
         self.agent.recall(query, scope=SCOPE)
 
     def fill_index(self) -> None:
-        """A write waits for the index, where a recall would search the database meanwhile."""
+        """A write has been judged only once the index has loaded."""
         self.agent.store(next(self.unseen), scope=SCOPE)
+        while self.client.status()["counts"]["unchecked"]:
+            time.sleep(0.2)
+        self.recall(self.queries[0])
 
     def time_recall(self) -> Timing:
         self.fill_index()
@@ -115,8 +118,18 @@ class Run:
         starts = footprint.time_starts(self.client, self.home, SCOPE, self.queries[:5])
         self.say("start to first answer", f"median {starts.median:.0f} ms")
         began = time.perf_counter()
+        self.agent.store(next(self.unseen), scope=SCOPE)
+        self.say("from there to a write's answer", f"{time.perf_counter() - began:.1f} s")
         self.fill_index()
-        self.say("from there to a full index", f"{time.perf_counter() - began:.1f} s")
+        self.say("and to a full index", f"{time.perf_counter() - began:.1f} s")
+
+    def measure_counting(self) -> None:
+        for name, call in (("status", self.client.status), ("first page of a list", self.client.list)):
+            watch = Stopwatch()
+            for _ in range(20):
+                with watch.lap():
+                    call()
+            self.say(name, watch)
 
     def measure_erasure(self) -> None:
         stored = self.client.store(next(self.unseen), scope=SCOPE, dedup=False)["memory"]
@@ -148,6 +161,14 @@ def at_10_000(run: Run) -> None:
     run.measure_start()
     run.time_recall()
     run.say("idle", footprint.idle(run.client))
+    measure_long_memory(run)
+
+
+def measure_long_memory(run: Run) -> None:
+    text = " ".join(run.sentences[:20_000])[:1_000_000]
+    stored = run.client.store(text, scope=SCOPE, kind="document")["memory"]
+    run.say("recall, beside 1 MB of its text", run.time_recall())
+    run.client.forget(stored["id"])
 
 
 def at_100_000(run: Run) -> None:
@@ -164,6 +185,8 @@ def at_500_000(run: Run) -> None:
     run.measure_search(compared=10)
     run.say("store", run.time_store())
     run.say("size", footprint.describe_size(footprint.processes(run.client)))
+    run.measure_counting()
+    run.measure_start()
 
 
 @click.command(help=__doc__)

@@ -37,7 +37,7 @@ added_vectors AS (
 )
 UPDATE shelves
 SET chunk_count = chunk_count + (SELECT count(*) FROM new), term_count = term_count + (SELECT sum(length) FROM new),
-    revision = (SELECT max(revision) FROM added_chunks)
+    active_count = active_count + (SELECT count(*) FROM new), revision = (SELECT max(revision) FROM added_chunks)
 WHERE id = (SELECT (m).shelf FROM pattern);
 
 -- name: settle

@@ -16,8 +16,9 @@ _SHORTLIST_PER_WANTED = 25
 _SHORTLIST_SHARE = 0.01
 # The sign of a dimension in which the query is near the centre is noise, so only the others are compared.
 _SHARE_OF_DIMENSIONS = 0.6
-# So many rows at a time stay in the processor's cache.
+# So many rows at a time stay in the processor's cache: whole, or one word of their signs.
 _BLOCK_ROWS = 256
+_BLOCK_WORDS = 16_384
 
 
 class Vectors:
@@ -59,11 +60,12 @@ class Vectors:
         telling = lengths >= np.sort(lengths)[-int(_SHARE_OF_DIMENSIONS * len(lengths))]
         opposite_words, telling_words = _words(np.stack([offsets <= 0, telling]))
         agreements = np.ones(len(eligible), np.int16)
-        scratch = np.empty(len(eligible), np.uint64)
-        for signs, opposite, mask in zip(self._signs, opposite_words, telling_words, strict=True):
-            np.bitwise_xor(signs.values, opposite, out=scratch)
-            scratch &= mask
-            agreements += np.bitwise_count(scratch)
+        for start in range(0, len(eligible), _BLOCK_WORDS):
+            block = slice(start, start + _BLOCK_WORDS)
+            for signs, opposite, mask in zip(self._signs, opposite_words, telling_words, strict=True):
+                agreeing = signs.values[block] ^ opposite
+                agreeing &= mask
+                agreements[block] += np.bitwise_count(agreeing)
         agreements *= eligible
         return np.flatnonzero(agreements >= np.partition(agreements, -size)[-size])
 

@@ -11,7 +11,7 @@ from memd.records import Json
 from memd.rpc.framing import MAX_ITEMS
 from memd.service.audit import record_read
 from memd.service.caller import Caller
-from memd.service.filters import readable_filter
+from memd.service.filters import CompiledFilter, readable_filter
 from memd.service.pauses import check_open, closed_scopes
 from memd.service.protocol.method import method
 from memd.service.protocol.params import Count, Filter, Params, Time, doc
@@ -64,7 +64,7 @@ def list_memories(caller: Caller, given: List) -> Json:
         rows = queries.rows(
             "list_memories", filter=wanted, created_at=created_at, position=position, limit=given.limit + 1
         )
-        total = queries.value("count_memories", filter=wanted)
+        total = _count(queries, wanted)
         page = rows[: given.limit]
         record_read(queries, "list", (row["memory"] for row in page))
     cursor = f"{page[-1]['created_at'].isoformat()}/{page[-1]['position']}" if len(rows) > len(page) else None
@@ -83,6 +83,15 @@ def complete_id(caller: Caller, given: CompleteId) -> Json:
     low, high = (UUID(digits.ljust(32, filler)) for filler in "0f")
     with caller.queries() as queries:
         return {"ids": queries.values("ids_starting_with", low=low, high=high)}
+
+
+def _count(queries: Queries, wanted: CompiledFilter) -> int:
+    """The shelves know how many active memories they have. Any other filter has to go through them."""
+    if wanted["state"] == ["active"] and wanted.keys() <= {"state", "scope", "except_scope"}:
+        return int(
+            queries.value("count_active", scopes=wanted.get("scope"), except_scopes=wanted.get("except_scope", []))
+        )
+    return int(queries.value("count_memories", filter=wanted))
 
 
 def _read_cursor(cursor: str) -> tuple[datetime, int]:

@@ -89,3 +89,16 @@ def test_dates_are_read_in_the_configured_zone_on_every_interface(own):
     ]:
         assert own.owner.list({key: time})["total"] == total
         assert own.json("list", f"--{key}", time, env={"TZ": "America/Lima"})["total"] == total
+
+
+def test_counts_that_come_from_the_shelves_follow_every_change(store, owner):
+    ids = [owner.store(f"Turn {n}.", kind="episode", scope="a")["memory"]["id"] for n in range(6)]
+    store.client("agent").store("A long private note. " * 200, scope="a", visibility="private")
+    owner.update(ids[0], "Another text.", scope="b")
+    owner.update(ids[1], expires_at="2020-01-01")
+    owner.forget(ids[2:4])
+    owner.restore(ids[2])
+    owner.forget(ids[4], erase=True)
+    for client, active in ((owner, 4), (store.client("other"), 3)):
+        assert [client.status()["counts"][state] for state in ("active", "archived", "trashed")] == [active, 1, 1]
+        assert (client.list()["total"], client.list({"scope": "a"})["total"]) == (active, active - 1)

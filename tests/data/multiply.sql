@@ -20,5 +20,5 @@ SELECT copies.chunk, v.shelf, model, embedding
 FROM copies JOIN chunks c ON memory = original JOIN vectors v ON v.chunk = c.id;
 
 UPDATE shelves SET chunk_count = chunk_count * (1 + %(copies)s), term_count = term_count * (1 + %(copies)s),
-    revision = nextval('revisions')
+    active_count = active_count * (1 + %(copies)s), revision = nextval('revisions')
 WHERE scope = %(scope)s;

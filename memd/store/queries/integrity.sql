@@ -15,7 +15,7 @@ SELECT split_part(current_setting('server_version'), ' ', 1) AS postgres,
         ),
         'wrong_totals', (
             SELECT count(*) FROM shelves s JOIN true_totals t USING (id)
-            WHERE (s.chunk_count, s.term_count) <> (t.chunk_count, t.term_count)
+            WHERE (s.chunk_count, s.term_count, s.active_count) <> (t.chunk_count, t.term_count, t.active_count)
         )
     ) AS index,
     (SELECT count(*) FROM unfinished_erasures) AS unfinished_erasures,

@@ -25,6 +25,12 @@ ORDER BY page.created_at DESC, page.position DESC;
 -- plan: each time
 SELECT count(*) FROM matching(%(filter)s);
 
+-- name: count_active
+WITH searched AS (SELECT * FROM searched_shelves(%(scopes)s::text[], %(except_scopes)s::text[]))
+SELECT (SELECT coalesce(sum(active_count), 0)::bigint FROM searched) - count(*)
+FROM (SELECT shelf FROM memories WHERE state = 'active' AND expires_at <= now() OFFSET 0) expired
+WHERE shelf IN (SELECT id FROM searched);
+
 -- name: ids_starting_with
 SELECT id FROM memories WHERE id BETWEEN %(low)s AND %(high)s
 UNION ALL

@@ -71,12 +71,14 @@ SET LOCAL lock_timeout = 300;
 
 -- name: counts
 SELECT jsonb_build_object(
-    'active', count(*) FILTER (WHERE is_current(m)),
-    'superseded', count(*) FILTER (WHERE state = 'superseded'),
+    'active', (SELECT coalesce(sum(active_count), 0) FROM shelves) - expired,
+    'superseded', count(m.id) FILTER (WHERE state = 'superseded'),
     -- An expired memory is as good as archived, and soon will be.
-    'archived', count(*) FILTER (WHERE state = 'archived' OR (state = 'active' AND NOT is_current(m))),
-    'trashed', count(*) FILTER (WHERE state = 'trashed'),
+    'archived', count(m.id) FILTER (WHERE state = 'archived') + expired,
+    'trashed', count(m.id) FILTER (WHERE state = 'trashed'),
     'conflicts', (SELECT count(*) FROM conflict_states WHERE closed_at IS NULL AND is_dispute AND state = 'pending'),
     'unchecked', (SELECT count(*) FROM unchecked, if_current(memory) due WHERE due.owner = session_user)
 )
-FROM memories m;
+FROM (SELECT count(*) AS expired FROM memories WHERE state = 'active' AND expires_at <= now()) due_now
+LEFT JOIN memories m ON state <> 'active'
+GROUP BY expired;

@@ -1,11 +1,11 @@
 -- Keeps passages, vectors and the shelves' totals and revisions in step with memories.
 
--- Adds the live passages of a memory to their shelf's totals or, with -1, takes them off.
+-- Adds a memory with live passages to their shelf's totals or, with -1, takes it off.
 CREATE FUNCTION add_to_totals(memory_id uuid, sign integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE shelves
     SET chunk_count = chunk_count + sign * own.chunks, term_count = term_count + sign * own.terms,
-        revision = nextval('revisions')
+        active_count = active_count + sign, revision = nextval('revisions')
     FROM (
         SELECT shelf, count(*) AS chunks, sum(length) AS terms FROM chunks WHERE memory = memory_id AND live
         GROUP BY shelf
@@ -124,7 +124,8 @@ CREATE VIEW unindexed_memories WITH (security_invoker) AS
 SELECT * FROM memories m WHERE NOT EXISTS (SELECT FROM chunks WHERE memory = m.id AND text_version = m.text_version);
 
 CREATE VIEW true_totals WITH (security_invoker) AS
-SELECT s.id, count(c.id) AS chunk_count, coalesce(sum(c.length), 0) AS term_count
+SELECT s.id, count(c.id) AS chunk_count, coalesce(sum(c.length), 0) AS term_count,
+    count(DISTINCT c.memory) AS active_count
 FROM shelves s LEFT JOIN chunks c ON c.shelf = s.id AND c.live
 GROUP BY s.id;
 
@@ -135,7 +136,8 @@ BEGIN
     PERFORM pg_advisory_xact_lock(hashtext('memd model'), 0);
     PERFORM lock_scopes(ARRAY(SELECT scope FROM shelves));
     PERFORM reindex(m) FROM memories m;
-    UPDATE shelves s SET chunk_count = t.chunk_count, term_count = t.term_count, revision = nextval('revisions')
+    UPDATE shelves s SET chunk_count = t.chunk_count, term_count = t.term_count, active_count = t.active_count,
+        revision = nextval('revisions')
     FROM true_totals t WHERE t.id = s.id;
 END
 $$;

@@ -32,7 +32,7 @@ BEGIN
         GRANT INSERT, UPDATE (days_used, last_day) ON users TO %1$I;
         GRANT INSERT ON id_salts, past_versions TO %1$I;
         GRANT INSERT (visibility, owner, agent) ON audiences TO %1$I;
-        GRANT INSERT, UPDATE (chunk_count, term_count, revision, pair_revision) ON shelves TO %1$I;
+        GRANT INSERT, UPDATE (chunk_count, term_count, active_count, revision, pair_revision) ON shelves TO %1$I;
         GRANT INSERT, UPDATE (
             shelf, scope, visibility, kind, state, importance, confidence, pinned, created_at, expires_at, task,
             session, subject, tags, based_on, fingerprint, content, reasoning, metadata, sensitive, action, reason
