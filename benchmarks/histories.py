@@ -58,8 +58,9 @@ def score(client: Client, history: History, tally: Tally, stores: Stopwatch) -> 
     for memory in client.memories({"scope": history.name}):
         tally.count("stale flagged" if facts[memory["id"]] in stale_facts else "true disputed", "disputed_by" in memory)
 
-    def recall(query: str) -> list[str]:
-        return [memory["id"] for memory in client.recall(query, scope=history.name, reinforce=False)]
+    def recall(query: str, vector_weight: float | None = None) -> list[str]:
+        found = client.recall(query, scope=history.name, reinforce=False, vector_weight=vector_weight)
+        return [memory["id"] for memory in found]
 
     for entry in history.entries:
         if entry.fact != entry.id:
@@ -71,7 +72,9 @@ def score(client: Client, history: History, tally: Tally, stores: Stopwatch) -> 
             tally.count("current wins", next((id for id in found if id in answers | stale), None) in answers)
         if answers:
             tally.count("first right", bool(found) and found[0] in answers)
-            tally.count("first on the right fact", bool(found) and found[0] in answers | stale)
+            for how, weight in (("", None), (", meaning alone", 1), (", keywords alone", 0)):
+                first = set(recall(question["text"], weight)[:1])
+                tally.count(f"first on the right fact{how}", bool(first & (answers | stale)))
 
 
 @click.command()
@@ -88,7 +91,7 @@ def main(folders: tuple[Path, ...], model: str, check: bool) -> None:
     for language, tally in tallies.items():
         print(language)
         for measure, cases in sorted(tally.cases.items()):
-            print(f"  {measure:24} {tally.share(measure):6.1%}  ({tally.hits[measure]} of {cases})")
+            print(f"  {measure:40} {tally.share(measure):6.1%}  ({tally.hits[measure]} of {cases})")
     print(f"store: {stores}")
     missed = [f"{language} {each}" for language, tally in tallies.items() for each in tally.misses(LIMITS[language])]
     if check and missed:

@@ -42,6 +42,11 @@ _CUES = {
         "单独, 分开, 不同, 除了, 仍, 不变, 独立",
     ),
     "reminder": ("remind(?:er|ed), again, remember, confirmed, reiterated, heads up", "提醒, 再次, 注意, 又"),
+    "chat": (
+        """thanks?, wow, hey, hi, glad, sounds, awesome, amazing, great, sorry, please, yeah, oh, you, your, my, me,
+        i['’](?:m|ve|ll), feel\\w*, love[ds]?""",
+        "谢谢, 你好, 哈哈, 您",
+    ),
     "whole": ("all, only, sole, every, everything, always", "全部, 所有, 统一, 一律, 唯一, 都"),
     "negation": ("not, never, no, without, cannot, avoid, forbidden, banned, \\w+n['’]t", "不, 禁止, 别, 没"),
 }

@@ -191,6 +191,8 @@ def _announcement(old: Note, new: Note, weigh: Weigh) -> Features:
         "old_opens_with_change": bool(old.first_cues["change"] or old.first_cues["ending"]),
         "old_has_addition": bool(old.cues["addition"] or old.cues["contrast"]),
         "changes_beyond_old": min(2, max(0, new.changes - old.changes)),
+        "chattiness": math.log1p(min(old.cues["chat"], new.cues["chat"])),
+        "old_chattiness": math.log1p(old.cues["chat"]),
         "both_negate": bool(old.cues["negation"] and new.cues["negation"]),
         "negation_differs": bool(old.cues["negation"]) != bool(new.cues["negation"]),
         "first_negation_differs": bool(old.first_cues["negation"]) != bool(new.first_cues["negation"]),

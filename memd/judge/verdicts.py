@@ -7,8 +7,8 @@ from memd.judge.features import Features, Pair, describe
 from memd.judge.network import Chances, Network
 
 # The thresholds are chances, chosen by cross-validation over the projects of the fitting data.
-_REPEAT = 0.3
-_DISPUTE = 0.58
+_REPEAT = 0.27
+_DISPUTE = 0.6
 # A few words give the network little to go by, and it is too sure of them.
 _REPEAT_OF_FEW_WORDS = 0.6
 _DISPUTE_OF_FEW_WORDS = 0.8
