@@ -89,7 +89,7 @@ def arrange(contenders: Mapping[str, Contender], pairs: Iterable[Pair]) -> Itera
 def _sureness_to_lift(newer: Place, older: Place) -> float:
     """The better a newer memory answers the query by itself, the less it takes to put it first."""
     shortfall = 1 - newer.own_score / older.own_score if older.own_score else 1
-    return min(LIKELY, shortfall / 2)
+    return min(LIKELY, shortfall / 3)
 
 
 def _fold(contenders: Mapping[str, Contender], repeats: list[Pair]) -> dict[str, Place]:

@@ -20,7 +20,7 @@ Signals = dict[str, Scores]
 # Scores below this are noise, unless the caller says otherwise.
 DEFAULT_FLOOR = 0.25
 # The total that has that score. The best match for a question about nothing stored is seldom higher.
-_TOTAL_AT_FLOOR = 0.2
+_TOTAL_AT_FLOOR = 0.205
 _STEEPNESS = 3.5
 # The usual constant of reciprocal rank fusion.
 _RRF_K = 60
@@ -58,7 +58,7 @@ def own_signals(pool: Pool, query: Query) -> Signals:
             "keywords": pool.keywords,
             "meaning": pool.meaning,
             # Of two that match in part, the one that says more is likelier to hold the answer.
-            "detail": 0.18 * np.clip(np.log1p(fields.length) - 2.2, -1, 1.3) * fit * np.maximum(0, 1 - fit) * ~is_turn,
+            "detail": 0.28 * np.clip(np.log1p(fields.length) - 2.2, -0.7, 2) * fit * np.maximum(0, 1 - fit) * ~is_turn,
             # A named subject says more, the less else the query asks for.
             "subject": (0.15 + 0.15 / max(1, len(query.terms)) ** 2) * pool.named,
         }
