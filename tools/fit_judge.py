@@ -91,6 +91,31 @@ def history_examples(model: Model, history: History) -> Iterator[Example]:
                 yield Example(features, label(entries[older], entries[newer]))
 
 
+def as_digests(history: History) -> History:
+    """Several memories at a time, as in a summary of a day's work. Long texts share many words by chance.
+
+    A few come again with one part repeated or replaced, so that length alone does not mean "neither".
+    """
+    chance = random.Random(history.name)
+    size = chance.choice((4, 5, 6, 7))
+    groups = [history.entries[start : start + size] for start in range(0, len(history.entries), size)]
+    digests = [
+        Entry(str(n), 0, "fact", " ".join(each.text for each in group), str(n), frozenset())
+        for n, group in enumerate(groups)
+    ]
+    changes = [
+        (digest, old, new)
+        for digest, group in zip(digests, groups, strict=True)
+        for old in group[:1]
+        for new in history.entries[history.entries.index(group[-1]) + 1 :]
+        if label(old, new) != "neither"
+    ]
+    for digest, old, new in list({each[0].id: each for each in changes}.values())[:2]:
+        fact, outdates = (digest.fact, frozenset[str]()) if old.fact == new.fact else (new.id, frozenset({digest.fact}))
+        digests.append(Entry(new.id, 0, "fact", digest.text.replace(old.text, new.text), fact, outdates))
+    return History(history.name, digests, [])
+
+
 def with_headings(pairs: list[Json]) -> Iterator[Json]:
     """The pairs, and each once more as an import would store it: after the heading of its section."""
     chance = random.Random(0)
@@ -139,6 +164,7 @@ def fit(examples: list[Example]) -> Json:
 def main() -> None:
     model = default_model()
     histories = read_histories(DATA / "fitting") + read_histories(DATA / "histories")
+    histories += map(as_digests, histories[::3])
     examples = [each for history in histories for each in history_examples(model, history)]
     for path in (*sorted((ROOT / "tests/data").glob("*pairs.jsonl")), DATA / "fitting-pairs.jsonl"):
         examples += pair_examples(model, with_headings(read_lines(path)))

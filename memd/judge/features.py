@@ -112,6 +112,8 @@ def _overlap(old: Note, new: Note, weigh: Weigh, holders: Counter[str]) -> Featu
         "share_of_phrases": len(old.phrases & new.phrases) / max(1, min(len(old.phrases), len(new.phrases))),
         "new_length": _size(new.terms),
         "old_length": _size(old.terms),
+        # 0 for an ordinary note. Beyond that length, what two texts share by chance grows fast.
+        "both_long": math.log(max(1, min(len(old.terms), len(new.terms)) / 32)),
         "same_kind": old.kind == new.kind,
         "old_is_error": old.kind == "error",
         "new_is_error": new.kind == "error",

@@ -8,7 +8,7 @@ from memd.judge.network import Chances, Network
 
 # The thresholds are chances, chosen by cross-validation over the projects of the fitting data.
 _REPEAT = 0.27
-_DISPUTE = 0.6
+_DISPUTE = 0.57
 # A few words give the network little to go by, and it is too sure of them.
 _REPEAT_OF_FEW_WORDS = 0.6
 _DISPUTE_OF_FEW_WORDS = 0.8
@@ -19,6 +19,10 @@ _DISPUTE_BY_RULES = 0.3
 LIKELY = 0.3
 # Enough to put the newer first when both match the query about as well.
 _POSSIBLE = 0.08
+# Two texts of this length, such as summaries of two days, each hold many facts. One stands for the other only if they
+# are largely alike. Few such pairs are in the fitting data.
+_MANY_FACTS_CHARACTERS = 450
+_LARGELY_ALIKE = 0.5
 
 
 class Verdict(NamedTuple):
@@ -42,6 +46,9 @@ def judge(pairs: Sequence[Pair], network: Network) -> list[Verdict]:
 def _verdict(pair: Pair, features: Features, chances: Chances, network: Network) -> Verdict:
     if pair.by_rules.relation == "same":
         return Verdict("same", reason=pair.by_rules.reason)
+    holds_many_facts = min(len(pair.older.text), len(pair.newer.text)) >= _MANY_FACTS_CHARACTERS
+    if holds_many_facts and features["likeness"] < _LARGELY_ALIKE:
+        return Verdict("neither")
     if pair.by_rules.relation == "changed":
         support = chances.replaces
         if features["only_values_differ"]:

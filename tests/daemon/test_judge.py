@@ -8,7 +8,7 @@ import pytest
 
 from memd import NotFound, NotPermitted, Stale
 from memd.hooks.recall import relevant_to
-from tests.support.daemons import contents
+from tests.support.daemons import ROOT, contents
 
 JEST = "The project uses Jest for unit tests. Run them with npm test. The config is in jest.config.js."
 VITEST = "Migrated the unit tests from Jest to Vitest because ESM mocking kept breaking. The command is npx vitest."
@@ -258,3 +258,10 @@ def test_many_like_texts_make_few_pairs_each(store, owner):
     texts = [f"{one}! {a} and {b} keep me going." for one in thanks for a in topics for b in topics if a < b]
     owner.store_many({"content": text} for text in texts)
     assert store.sql("SELECT count(*) FROM conflicts")[0][0] < 10 * len(texts)
+
+
+def test_summaries_of_different_days_are_left_apart(owner):
+    lines = [json.loads(line) for line in (ROOT / "benchmarks/data/histories/firmware.jsonl").read_bytes().splitlines()]
+    notes = [line["text"] for line in lines if line["type"] == "memory"]
+    put(owner, *(" ".join(notes[start : start + 7]) for start in range(0, 105, 7)), scope="days")
+    assert owner.conflicts(scope="days") == owner.conflicts(scope="days", state="suggested") == []

@@ -128,6 +128,7 @@ class Pool:
         self.fields = Described._make(each[kept] for each in fields)
         # Each term's part in the share of the query that a passage holds.
         self.term_shares: Scores = term_shares[kept]
+        self.readable: Scores = readable[kept]
         self.vector_weight: Scores = weight[kept]
         # These two are weighted.
         self.keywords: Scores = keyword_part[kept]

@@ -54,11 +54,13 @@ def own_signals(pool: Pool, query: Query) -> Signals:
         }
         fit = totals(signals)
     else:
+        # A vector of many words is near to none of them. BM25 has its own allowance for length.
+        detail = np.clip(np.log1p(fields.length) - 2.2, -0.7, 2) * pool.readable * ~is_turn
         signals = {
             "keywords": pool.keywords,
             "meaning": pool.meaning,
             # Of two that match in part, the one that says more is likelier to hold the answer.
-            "detail": 0.28 * np.clip(np.log1p(fields.length) - 2.2, -0.7, 2) * fit * np.maximum(0, 1 - fit) * ~is_turn,
+            "detail": 0.28 * detail * fit * np.maximum(0, 1 - fit),
             # A named subject says more, the less else the query asks for.
             "subject": (0.15 + 0.15 / max(1, len(query.terms)) ** 2) * pool.named,
         }
