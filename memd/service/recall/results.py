@@ -37,7 +37,7 @@ def recall_many(caller: Caller, given: RecallMany) -> Json:
 
 
 def _recall(caller: Caller, query: str, options: RecallOptions) -> list[Json]:
-    """Usually one statement: it confirms that the index was up to date, checks access, and reads and logs the results."""
+    """Usually one statement confirms that the index was up to date, checks access, and reads and logs the results."""
     wanted = scoped_filter(caller, options.filter, options.scope)
     if options.as_of is not None:
         wanted["as_of"] = caller.runtime.clock.read("as_of", options.as_of).isoformat()
