@@ -45,15 +45,12 @@ class Calibration:
     related: float
     scripts: list[str]
 
-    def closeness(self, cosine: float) -> float:
-        """0 for a typical unrelated text, 1 for a typical answer."""
-        return (cosine - self.unrelated) / (self.related - self.unrelated)
-
     def surprise(self, cosine: float) -> float:
         """How many standard deviations closer than chance."""
         return (cosine - self.unrelated) / self.spread
 
     def cosine_at(self, closeness: float) -> float:
+        """Closeness is 0 for a typical unrelated text, and 1 for a typical answer."""
         return self.unrelated + closeness * (self.related - self.unrelated)
 
     def readable_share(self, text: str) -> float:

@@ -18,9 +18,9 @@ Scores = NDArray[np.float64]
 # A note says what it is about, so its meaning counts most. A turn leans on those around it, and its words say more.
 _VECTOR_WEIGHT = 0.7
 _VECTOR_WEIGHT_OF_TURNS = 0.52
-# Closeness is 1 for a typical answer. Up to the knee, meaning is in proportion to it, so that it means the same with
-# any model. Above the knee, what is left to 1 is shared out up to an equal text.
-_KNEE = 1.5
+# Meaning is in proportion to the standard deviations by which two texts are closer than chance, so that it means the
+# same with any model. Above the knee, what is left to 1 is shared out up to an equal text.
+_KNEE = 8.1
 _AT_KNEE = 0.56
 # Where there is no meaning to go by, a smaller share of the terms must do, since most pairs of Chinese characters are
 # not words. And each rare term beyond the first adds this much to the share, since one in common is often chance.
@@ -146,6 +146,6 @@ class Pool:
 
     def _meaning(self, cosines: Floats) -> Scores:
         calibration = self._weighing.calibration
-        knee = min(calibration.cosine_at(_KNEE), 0.99)
+        knee = min(calibration.unrelated + _KNEE * calibration.spread, 0.99)
         # A passage without a vector has no weight on this, and only must not spoil the sum.
         return np.asarray(np.interp(np.fmax(cosines, -1), [calibration.unrelated, knee, 1], [0, _AT_KNEE, 1]))
