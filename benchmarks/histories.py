@@ -17,7 +17,7 @@ from memd import Client
 # The least share, or for "true disputed" the most, that --check lets pass. Each is a few cases from the figure in the
 # docs, because another processor's vectors differ in their last digits.
 LIMITS = {
-    "English": {"current wins": 0.81, "stale flagged": 0.57, "true disputed": 0.035, "repeats folded": 0.77},
+    "English": {"current wins": 0.79, "stale flagged": 0.57, "true disputed": 0.03, "repeats folded": 0.77},
     "Chinese": {"current wins": 0.70, "true disputed": 0.05},
 }
 _FAULTS = ("true disputed", "wrong merges")

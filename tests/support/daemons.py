@@ -96,7 +96,13 @@ class Store:
     def postmasters(self):
         processes = self.postgres_processes()
         pids = {process.pid for process in processes}
-        return [process for process in processes if process.ppid() not in pids]
+        found = []
+        for process in processes:
+            # A backend may end at any moment.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if process.ppid() not in pids:
+                    found.append(process)
+        return found
 
     def files_holding(self, trace):
         found = []
