@@ -15,8 +15,7 @@ UPDATE memd.conflicts c SET shelf = m.shelf, revision = nextval('memd.revisions'
 UPDATE memd.shelves SET pair_revision = nextval('memd.revisions');
 CREATE INDEX ON memd.conflicts (shelf, revision);
 
--- With these, counting memories and pending conflicts does not read them all.
+-- With these, counting the active memories does not read them all.
 ALTER TABLE memd.shelves ADD active_count bigint NOT NULL DEFAULT 0;
 UPDATE memd.shelves s SET active_count = (SELECT count(DISTINCT memory) FROM memd.chunks WHERE shelf = s.id AND live);
 CREATE INDEX ON memd.memories (expires_at) WHERE expires_at IS NOT NULL AND state = 'active';
-CREATE INDEX ON memd.conflicts (created_at) WHERE closed_at IS NULL AND is_dispute;

@@ -44,13 +44,12 @@ BEGIN
             )
             ORDER BY nearest.cosine DESC, n.position DESC
         ), '[]')
-        FROM memories n, LATERAL (
+        FROM (SELECT DISTINCT unnest(nominees) AS id) nominee, if_current(nominee.id) n, LATERAL (
             SELECT coalesce(max(-(v.embedding <#> own_vector)), 0) AS cosine
             FROM chunks c JOIN vectors v ON v.chunk = c.id AND v.model = model_id
             WHERE c.memory = n.id AND c.live
         ) nearest
-        WHERE n.id = ANY (nominees) AND n.id <> m.id AND n.shelf = m.shelf AND is_current(n)
-            AND octet_length(n.content) <= 8000
+        WHERE n.id <> m.id AND n.shelf = m.shelf AND octet_length(n.content) <= 8000
     );
 END
 $$;
