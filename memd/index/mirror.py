@@ -64,13 +64,9 @@ class Mirror:
     def last_seen(self, search: Hashable) -> list[Shelf] | None:
         return self._last_seen.get(search)
 
-    def missing(self, shelves: Sequence[Shelf]) -> int:
-        """How many more passages these shelves have in the database than here."""
-        mirrored = sum(self._progress[shelf.id].passage_count for shelf in shelves if shelf.id in self._progress)
-        return sum(shelf.passage_count for shelf in shelves) - mirrored
-
     def is_far_behind(self, shelves: Sequence[Shelf]) -> bool:
-        return self.missing(shelves) > _FAR_BEHIND
+        mirrored = sum(self._progress[shelf.id].passage_count for shelf in shelves if shelf.id in self._progress)
+        return sum(shelf.passage_count for shelf in shelves) - mirrored > _FAR_BEHIND
 
     def catch_up_in_background(
         self, connect: Callable[[], AbstractContextManager[Queries]], shelves: Sequence[Shelf]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from memd.index.column import Column, Mask, Rows
-from memd.index.keywords import Keywords, Shelf
+from memd.index.keywords import Keywords, Shelf, weigh
 from memd.index.postings import Holders, Postings
 from memd.index.vectors import Floats, Vectors
 from memd.text.terms import term_counts
@@ -150,6 +150,11 @@ class Passages:
     def holders(self, terms: list[int], eligible: Mask) -> dict[int, Holders]:
         with self._lock:
             return dict(zip(terms, self._by_term.holders(terms, self._whole(eligible)), strict=True))
+
+    def keywords(self, shelves: Sequence[Shelf], on_shelves: Mask, terms: list[int]) -> Keywords:
+        """For an index that has these shelves whole, and so can count the holders of a term by itself."""
+        holders = self.holders(terms, on_shelves)
+        return weigh(shelves, {term: len(its.rows) for term, its in holders.items()}, holders)
 
     def subjects_among(self, names: list[str], eligible: Mask) -> list[str]:
         with self._lock:

@@ -48,6 +48,10 @@ class RecallOptions(Params, kw_only=True):
     reinforce: Annotated[bool, doc("Count this as a use of the memories returned.")] = True
     explain: Annotated[bool, doc("Add each signal's part in the score, and `why` a result was moved.")] = False
 
+    @property
+    def floor(self) -> float:
+        return DEFAULT_FLOOR if self.min_score is None else self.min_score
+
 
 class Result(NamedTuple):
     place: Place
@@ -96,8 +100,7 @@ class Search:
         signals, pairs = _score_with_pairs(pool, searchable.pairs, score, depth)
         if self._is_reranked:
             self._rerank(pool, signals)
-        floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
-        return _arranged(pool, signals, pairs, options.limit, floor)
+        return _arranged(pool, signals, pairs, options.limit, options.floor)
 
     def _embed(self, text: str) -> Floats | None:
         if self._options.vector_weight == 0:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,10 +65,8 @@ class Pool:
 
     def add_turns_around(self, places: Rows) -> None:
         conversations: dict[int, list[int]] = {}
-        for position, conversation in zip(
-            *(self._of(name, places) for name in ("position", "conversation")), strict=True
-        ):
-            conversations.setdefault(conversation, []).append(position)
+        for place in places:
+            conversations.setdefault(int(self.fields.conversation[place]), []).append(int(self.fields.position[place]))
         for conversation, positions in conversations.items():
             turns = self._searchable.passages.turns_of(conversation, self._searchable.eligible)
             said = [*[-1] * REACH, *turns.tolist(), *[-1] * REACH]
@@ -91,11 +90,7 @@ class Pool:
         return around
 
     def id_at(self, place: int) -> str:
-        digits = bytes(self.fields.memory[place]).hex()
-        return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
-
-    def _of(self, name: str, places: Rows) -> list[int]:
-        return list(getattr(self.fields, name)[places].tolist())
+        return str(UUID(bytes=bytes(self.fields.memory[place])))
 
     def _best_of(self, part: Part) -> list[Rows]:
         passages, _, eligible, keywords, _ = self._searchable

@@ -9,7 +9,7 @@ from memd.service.filters import leave_out_paused_scopes, scoped_filter
 from memd.service.protocol.method import method
 from memd.service.protocol.params import doc
 from memd.service.recall.pipeline import RecallOptions, Result, Search
-from memd.service.recall.ranking import DEFAULT_FLOOR, as_score
+from memd.service.recall.ranking import as_score
 from memd.service.recall.retriever import choose_retriever, index_as_last_seen
 
 _WEIGHT_OF_STRENGTH = 0.03
@@ -65,13 +65,12 @@ def _shown(chosen: list[Result], memories: list[Json], options: RecallOptions) -
     """Strength changes with every recall, so the index does not hold it. It breaks near-ties among the chosen here."""
     by_id = {memory["id"]: memory for memory in memories}
     faded = {id: 1 - memory.pop("strength_before") for id, memory in by_id.items()}
-    floor = DEFAULT_FLOOR if options.min_score is None else options.min_score
     shown = []
     # One may have been forgotten since the search.
     for place, parts, span in (each for each in chosen if each.place.id in by_id):
         weakness = _WEIGHT_OF_STRENGTH * place.score * faded.get(place.lifted_to or place.id, 0)
         total = place.score - weakness
-        score = max(floor, as_score(total))
+        score = max(options.floor, as_score(total))
         memory: Json = by_id[place.id] | place.marks | {"score": round(score, 4)}
         if (passage := memory["content"][span]) != memory["content"]:
             memory["passage"] = passage.strip()

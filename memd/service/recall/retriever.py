@@ -130,10 +130,9 @@ class Index:
         return self._mirror.passages.subjects_among(names, self._eligible)
 
     def open(self, query: Query, terms: list[int], vector: Floats | None, parts: Sequence[Part]) -> Searchable:
-        holders = self._mirror.passages.holders(terms, self._on_shelves)
-        counts = {term: len(its.rows) for term, its in holders.items()}
-        held = {term for term, count in counts.items() if count}
-        keywords, asked = _searched_terms(query, weigh(self.shelves, counts, holders), held)
+        weighed = self._mirror.passages.keywords(self.shelves, self._on_shelves, terms)
+        held = {term for term, its in weighed.holders.items() if len(its.rows)}
+        keywords, asked = _searched_terms(query, weighed, held)
         return Searchable(self._mirror.passages, self._mirror.pairs, self._eligible, keywords, asked)
 
 

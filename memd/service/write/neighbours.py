@@ -11,7 +11,7 @@ from typing import NamedTuple, TypedDict, cast
 import msgspec
 import numpy as np
 
-from memd.index.keywords import Shelf, weigh
+from memd.index.keywords import Shelf
 from memd.index.passages import Narrowing, Passages
 from memd.judge.features import pair_up
 from memd.judge.network import shipped_network
@@ -117,8 +117,7 @@ def nearest_passages(
     """Claims about other subjects are searched apart. They are only linked, and must not crowd out the rest."""
     least_cosine = calibration.cosine_at(_LEAST_CLOSENESS)
     on_shelf = passages.on([shelf])
-    holders = passages.holders(claim.all_terms, on_shelf)
-    keywords = weigh([shelf], {term: len(its.rows) for term, its in holders.items()}, holders)
+    keywords = passages.keywords([shelf], on_shelf, claim.all_terms)
     same = passages.narrowed(on_shelf, Narrowing({"subject": [claim.subject]}, until=until))
     others = passages.narrowed(on_shelf, Narrowing(except_subjects=[claim.subject], until=until))
     found = [passages.best_by_vector(claim.vector, same, _BY_VECTOR, least_cosine)]
