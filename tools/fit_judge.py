@@ -201,7 +201,7 @@ def save(name: str, weights: Json) -> None:
 def main() -> None:
     model = default_model()
     folds: list[list[Example]] = [[] for _ in range(_FOLDS)]
-    for place, history in enumerate(read_histories(DATA / "fitting") + read_histories(DATA / "histories")):
+    for place, history in enumerate(read_histories(DATA / "fitting")):
         folds[place % _FOLDS] += history_examples(model, history)
         folds[place % _FOLDS] += history_examples(model, as_digests(history)) if place % 3 == 0 else ()
     paths = (*sorted((ROOT / "tests/data").glob("*pairs.jsonl")), DATA / "fitting-pairs.jsonl")

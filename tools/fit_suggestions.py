@@ -119,7 +119,7 @@ def save(weights: Json) -> None:
 def main() -> None:
     examples: list[Example] = []
     with scratch_daemon("default") as client:
-        for history in read_histories(DATA / "fitting") + read_histories(DATA / "histories"):
+        for history in read_histories(DATA / "fitting"):
             if history.prompts:
                 examples += examples_of(client, history, store_history(client, history, Stopwatch()))
     for setting, tally in cross_validate(examples, LEAST_CHANCES).items():

@@ -72,12 +72,22 @@ def count_cues(sentence: str) -> dict[str, int]:
     return counts
 
 
+_BEFORE_GIVEN_UP = r"from|instead of|than|was|were|replac\w+|dropped|removed|no longer|old|previously|not|retired"
+_HAN_BEFORE_GIVEN_UP = "从|由|不再|原来|之前|原先"
+_AFTER_GIVEN_UP = r"->|→|(?:is|are|was|were|has been) (?:out|gone|dead|no longer|re\w+ed)\b"
 # What a note turns away from: "from Jest to", "instead of 24", "ESLint is out", "12 -> 36".
-GIVEN_UP = re.compile(
-    r"(?:\b(?:from|instead of|than|was|were|replac\w+|dropped|removed|no longer|old|previously|not|retired)\b"
-    r"|[从由]|不再|原来|之前|原先)((?:[^.;,，。；\n]|\.(?=\w)){1,40}?)(?=\b(?:to|with)\b|[.,](?!\w)|[;，。；\n)到为成改换至]|$)"
-    r"|(?<!\S)(\S{1,40}(?: \S{1,20})?) ?(?:->|→|(?:is|are|was|were|has been) (?:out|gone|dead|no longer|re\w+ed)\b)"
+_GIVEN_UP = re.compile(
+    rf"(?:\b(?:{_BEFORE_GIVEN_UP})\b|{_HAN_BEFORE_GIVEN_UP})"
+    r"((?:[^.;,，。；\n]|\.(?=\w)){1,40}?)(?=\b(?:to|with)\b|[.,](?!\w)|[;，。；\n)到为成改换至]|$)"
+    rf"|(?<!\S)(\S{{1,40}}(?: \S{{1,20}})?) ?(?:{_AFTER_GIVEN_UP})"
 )
+# Most notes have none of this, and it is far quicker to look for.
+_GIVES_UP = re.compile(f"{_BEFORE_GIVEN_UP}|{_HAN_BEFORE_GIVEN_UP}|{_AFTER_GIVEN_UP}")
+
+
+def given_up(lower: str) -> list[str]:
+    return [found[1] or found[2] for found in _GIVEN_UP.finditer(lower)] if _GIVES_UP.search(lower) else []
+
 
 # A number after one of these is mostly a version, where one after "room" tells two rooms apart.
 SOFTWARE = """

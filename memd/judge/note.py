@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from itertools import pairwise
 
-from memd.judge.cues import CUE_NAMES, GIVEN_UP, count_cues
+from memd.judge.cues import CUE_NAMES, count_cues, given_up
 from memd.text.comparison import Reading, vocabulary
 from memd.text.terms import terms
 from memd.text.titles import forbids_what_follows
@@ -46,7 +46,7 @@ class Note:
         self.first_words = [term for term in by_sentence[0] if term in self.words][:_MOST_FIRST_WORDS]
         # A Chinese word makes about three terms.
         self.opening = set(in_order[: 10 if _HAN.search(start) else 4])
-        self.given_up = {term for found in GIVEN_UP.finditer(self._lower) for term in terms(found[1] or found[2])}
+        self.given_up = {term for part in given_up(self._lower) for term in terms(part)}
 
         counts = [count_cues(each) for each in sentences]
         self.cues = {name: sum(own[name] for own in counts) for name in CUE_NAMES} if self.is_prose else counts[0]
@@ -78,7 +78,7 @@ class Note:
         if self.label and forbids_what_follows(self.label) and not count_cues(self._body)["negation"]:
             self._body = f"Do not {self._body[:1].lower()}{self._body[1:]}"
         self.paths = {path.rstrip(".") for path in _PATH.findall(self._lower)} if "/" in start else set()
-        self.body_terms = self.terms - set(terms(self.label or ""))
+        self.body_terms = self.terms - set(terms(self.label)) if self.label else self.terms
 
     @cached_property
     def reading(self) -> Reading:
