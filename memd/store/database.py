@@ -1,6 +1,7 @@
 """Runs named queries as an agent, and turns the driver's errors into memd's."""
 
 import select
+import threading
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 from pgvector import HalfVector
+from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 from psycopg_pool import ConnectionPool, PoolTimeout
@@ -123,12 +125,24 @@ class Queries:
         """A transaction, or a savepoint inside one."""
         return self._connection.transaction()
 
+    @contextmanager
+    def sending_ahead(self) -> Iterator[None]:
+        """Within this, `run` does not wait, so the database works while the caller does. The cursors have their rows,
+        and any error is raised, at the end."""
+        with self._translated_errors(), self._connection.pipeline():
+            yield
+
     def _execute(self, name: str, params: Json, binary: bool) -> psycopg.Cursor[Any]:
         prepare = False if name in PLANNED_EACH_TIME else None
-        with translated_errors():
+        with self._translated_errors():
             adapted = {key: _adapt(value) for key, value in params.items()}
+            return self._connection.execute(QUERIES[name], adapted or None, prepare=prepare, binary=binary)
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        with translated_errors():
             try:
-                return self._connection.execute(QUERIES[name], adapted or None, prepare=prepare, binary=binary)
+                yield
             except psycopg.errors.ReadOnlySqlTransaction:
                 if self._connection.only_reads:
                     raise DiskFull from None
@@ -156,6 +170,10 @@ class Database:
         # The events of reads that were made while the disk was full; see `record_event`.
         self.unrecorded: deque[str] = deque(maxlen=_MOST_UNRECORDED)
         self._lent: set[_Connection] = set()
+        # The pool lends its connections in turn. One that is used again and again answers sooner, and lets the
+        # others close. So one that comes back to a quiet daemon waits here.
+        self._last_used: _Connection | None = None
+        self._turn = threading.Lock()
         self._pool: ConnectionPool[Any] = ConnectionPool(
             address,
             connection_class=_TeamConnection if team else _Connection,
@@ -206,11 +224,13 @@ class Database:
                 raise Unavailable("The team's database has changed. Try again; `memd status` says how it is.") from None
             finally:
                 self._lent.discard(connection)
-                self._pool.putconn(connection)
+                self._give_back(connection)
 
     def close(self) -> None:
         self.is_lost = True
         self._pool.close(timeout=1)
+        if connection := self._take_last_used():
+            connection.close()
 
     def _configure(self, connection: Any) -> None:
         if self.team:
@@ -229,7 +249,7 @@ class Database:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
             try:
-                connection: _Connection = self._pool.getconn(timeout=1)
+                connection: _Connection = self._take_last_used() or self._pool.getconn(timeout=1)
             except PoolTimeout:
                 self._check_reachable()
                 continue
@@ -242,9 +262,23 @@ class Database:
             self._pool.putconn(connection)
         raise PoolTimeout
 
+    def _take_last_used(self) -> _Connection | None:
+        with self._turn:
+            connection, self._last_used = self._last_used, None
+        return connection
+
+    def _give_back(self, connection: _Connection) -> None:
+        is_ready = connection.pgconn.transaction_status == TransactionStatus.IDLE
+        with self._turn:
+            # While others are lent, a caller may be waiting at the pool.
+            if is_ready and not (self._last_used or self._lent or self.is_lost):
+                self._last_used = connection
+                return
+        self._pool.putconn(connection)
+
     def _check_reachable(self) -> None:
         """The pool does not say whether it is busy or cannot connect. memd's own server is always waited for."""
-        if self.team and not self._lent:
+        if self.team and not (self._lent or self._last_used):
             try:
                 self.team.try_connecting(self.address)
             except Unavailable:

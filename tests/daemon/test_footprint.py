@@ -76,3 +76,14 @@ def test_connections_to_postgres_leave_no_classes_behind(store):
     classes_after_connecting()
     gc.collect()
     assert classes_after_connecting() == classes_after_connecting()
+
+
+def test_one_connection_serves_a_quiet_daemon_so_that_the_others_can_close(store):
+    with closing(Database(embedded.address(store.home.postgres_sockets))) as database:
+        with database.acting_as("owner"), database.acting_as("owner"), database.acting_as("owner"):
+            pass
+        used = set()
+        for _ in range(6):
+            with database.acting_as("owner") as queries:
+                used.add(queries.run("act_as", agent="owner", names=[]).connection)
+    assert len(used) == 1 and used.pop().closed

@@ -16,7 +16,7 @@ from memd.service.protocol.params import Params, doc
 from memd.service.protocol.validation import accept
 from memd.service.write.passages import Indexer, passages_by_place
 from memd.service.write.prepare import again_if_model_changed
-from memd.service.write.store import Draft, Prepared, Store, as_draft, prepare_drafts, write_one
+from memd.service.write.store import Draft, Prepared, Store, Write, as_draft, prepare_drafts
 from memd.store.database import JsonList, Queries
 
 # A group shares one commit. It is small, because other writers to its scopes wait for it.
@@ -120,7 +120,7 @@ def _write_group(caller: Caller, group: Group, indexer: Indexer, atomic: bool) -
         for place, each in zip(group, prepared, strict=True):
             try:
                 with queries.transaction():
-                    results[place] = write_one(caller, queries, model, each)
+                    results[place] = Write(caller, queries, model, each).in_turn()
             except Unavailable:
                 # That is not the item's fault, and a lost connection has taken the earlier ones along.
                 raise
@@ -138,7 +138,7 @@ def _write_all(caller: Caller, queries: Queries, model: Model, prepared: list[Pr
     for together, marked in groupby(zip(is_simple, prepared, strict=True), key=lambda pair: pair[0]):
         run = [each for _, each in marked]
         if not together:
-            yield from (write_one(caller, queries, model, each) for each in run)
+            yield from (Write(caller, queries, model, each).in_turn() for each in run)
             continue
         for start in range(0, len(run), _UNJUDGED_GROUP_SIZE):
             yield from _write_new(queries, model, run[start : start + _UNJUDGED_GROUP_SIZE])

@@ -8,12 +8,15 @@ from msgspec import Meta
 
 from memd.records import GLOBAL_SCOPE, VERBATIM_KINDS, Json
 from memd.service.caller import Caller
+from memd.service.memories import fetch
 from memd.service.model_switch.state import Model
 from memd.service.protocol.method import method
 from memd.service.protocol.params import doc
 from memd.service.protocol.redaction import Sealed
 from memd.service.write.neighbours import (
     Claim,
+    Finding,
+    Neighbour,
     NeighbourSearch,
     Searched,
     as_similar,
@@ -103,7 +106,7 @@ def store(caller: Caller, given: Store) -> Json:
     draft = as_draft(caller, given, [])
     model, (prepared,) = prepare_drafts(caller, [draft], Indexer([draft.fields["content"]]))
     with caller.writing(draft.scope, draft.visibility) as queries:
-        return write_one(caller, queries, model, prepared)
+        return Write(caller, queries, model, prepared).alone()
 
 
 def as_draft(caller: Caller, given: Store, redacted: list[str], judge_later: bool = False) -> Draft:
@@ -134,32 +137,81 @@ def prepare_drafts(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tup
     return model, list(map(prepare, drafts, texts))
 
 
-def write_one(caller: Caller, queries: Queries, model: Model, prepared: Prepared) -> Json:
-    """Both queries run in one transaction, and the first takes the scope's lock, so no writer comes between them."""
-    draft, text, claim = prepared.draft, prepared.text, prepared.claim
-    findings = []
-    if prepared.searched is not None:
-        neighbours = queries.value(
-            "neighbours_of_draft", fields=draft.fields, vector=claim.vector, model=model.id, searched=prepared.searched
+class Write:
+    """All its queries run in one transaction, and the first takes the scope's lock, so no writer comes between them."""
+
+    def __init__(self, caller: Caller, queries: Queries, model: Model, prepared: Prepared) -> None:
+        self._second_look = caller.runtime.second_look
+        self._queries = queries
+        self._model = model
+        self._prepared = prepared
+        self._fields = prepared.draft.fields
+        self._is_latest = "created_at" not in self._fields
+
+    def in_turn(self) -> Json:
+        return self._store(self._judge(self._neighbours()))
+
+    def alone(self) -> Json:
+        """The same, for the only write of its transaction. Most memories turn out to be new, so the database stores
+        it on that guess while the judge reads."""
+        queries, neighbours = self._queries, self._neighbours()
+        if not neighbours or self._prepared.draft.names_others:
+            return self._store(self._judge(neighbours))
+        with queries.sending_ahead():
+            queries.run("begin_guess")
+            stored = queries.run("store_memory", **self._arguments([]))
+            findings = self._judge(neighbours)
+        ((result,),) = stored.fetchall()
+        if result["outcome"] != "created" or _reworded(findings):
+            queries.run("take_back_guess")
+            return self._store(findings)
+        memory_id, verdicts = result["memory"]["id"], as_verdicts(findings, self._second_look)
+        if verdicts and (
+            conflict := queries.value("apply_verdicts", id=memory_id, verdicts=verdicts, is_latest=self._is_latest)
+        ):
+            result = {"outcome": "conflict", "conflict": conflict, "memory": fetch(queries, memory_id)}
+        return self._answer(result, findings)
+
+    def _neighbours(self) -> list[Neighbour]:
+        if (searched := self._prepared.searched) is None:
+            return []
+        vector, model = self._prepared.claim.vector, self._model.id
+        return read_neighbours(
+            self._queries.value(
+                "neighbours_of_draft", fields=self._fields, vector=vector, model=model, searched=searched
+            )
         )
-        findings = judge_neighbours(
-            model.calibration, claim, read_neighbours(neighbours), is_latest="created_at" not in draft.fields
-        )
-    findings = [each for each in findings if each.id not in draft.fields["supersedes"]]
-    reworded = next((each.id for each in findings if each.verdict.relation == "same"), None)
-    findings = [] if reworded else findings
-    result: Json = queries.value(
-        "store_memory",
-        fields=draft.fields,
-        passages=text.passages,
-        embeddings=text.embeddings,
-        model=model.id,
-        dedup=draft.dedup,
-        reworded=reworded,
-        verdicts=None if prepared.is_judged_later else as_verdicts(findings, caller.runtime.second_look),
-    )
-    similar = [] if result["outcome"] == "duplicate" else as_similar(findings)
-    if prepared.searched and not findings and result["outcome"] == "conflict":
-        # A known text was stated again, and so disputes what had corrected it.
-        similar = [{"id": result["conflict"]["with"], "relation": "replaces", "confidence": 1}]
-    return result | {"similar": similar, "redacted": draft.redacted}
+
+    def _judge(self, neighbours: list[Neighbour]) -> list[Finding]:
+        if not neighbours:
+            return []
+        findings = judge_neighbours(self._model.calibration, self._prepared.claim, neighbours, self._is_latest)
+        return [each for each in findings if each.id not in self._fields["supersedes"]]
+
+    def _store(self, findings: list[Finding]) -> Json:
+        reworded = _reworded(findings)
+        findings = [] if reworded else findings
+        return self._answer(self._queries.value("store_memory", **self._arguments(findings, reworded)), findings)
+
+    def _arguments(self, findings: list[Finding], reworded: str | None = None) -> Json:
+        prepared = self._prepared
+        return {
+            "fields": self._fields,
+            "passages": prepared.text.passages,
+            "embeddings": prepared.text.embeddings,
+            "model": self._model.id,
+            "dedup": prepared.draft.dedup,
+            "reworded": reworded,
+            "verdicts": None if prepared.is_judged_later else as_verdicts(findings, self._second_look),
+        }
+
+    def _answer(self, result: Json, findings: list[Finding]) -> Json:
+        similar = [] if result["outcome"] == "duplicate" else as_similar(findings)
+        if self._prepared.searched and not findings and result["outcome"] == "conflict":
+            # A known text was stated again, and so disputes what had corrected it.
+            similar = [{"id": result["conflict"]["with"], "relation": "replaces", "confidence": 1}]
+        return result | {"similar": similar, "redacted": self._prepared.draft.redacted}
+
+
+def _reworded(findings: list[Finding]) -> str | None:
+    return next((each.id for each in findings if each.verdict.relation == "same"), None)

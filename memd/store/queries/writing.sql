@@ -10,6 +10,12 @@ SELECT store_memory(
     %(verdicts)s
 );
 
+-- name: begin_guess
+SAVEPOINT guess;
+
+-- name: take_back_guess
+ROLLBACK TO guess;
+
 -- name: are_simply_new
 SELECT are_simply_new(%(items)s);
 

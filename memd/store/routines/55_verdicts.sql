@@ -97,7 +97,8 @@ END
 $$;
 
 -- Links m to its neighbours, and puts it in their chains. Returns its dispute with the latest of them, if any.
-CREATE FUNCTION apply_verdicts(m memories, verdicts verdict[], is_latest boolean) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE FUNCTION apply_verdicts(m memories, verdicts verdict[], is_latest boolean)
+RETURNS jsonb LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     own_time timestamptz;
     doubted uuid[];
