@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: arm clients demo quick test lint reference judge suggestions
+.PHONY: arm clients demo quick test lint reference judge focus suggestions
 
 demo: .venv/ready
 	$(BIN)/python examples/two_agents.py
@@ -35,6 +35,9 @@ reference: .venv/ready
 
 judge: .venv/ready
 	$(BIN)/python -m tools.fit_judge
+
+focus: .venv/ready
+	$(BIN)/python -m tools.fit_focus
 
 suggestions: .venv/ready
 	$(BIN)/python -m tools.fit_suggestions

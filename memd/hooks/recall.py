@@ -16,14 +16,14 @@ from memd.paths import Home
 from memd.records import Json
 from memd.rpc.framing import MAX_ITEMS
 from memd.text.prompt_block import Entry, Section, build_block, notes_on
-from memd.text.speech import sendable, typed_by_user
+from memd.text.speech import LONGEST_PROMPT_BYTES, sendable, typed_by_user
 
 # A token is at most four bytes, which JSON can at most double, so the output stays under 10,000 characters.
 _BRIEFING_TOKENS = 1200
 _PROMPT_TOKENS = 800
 _CONVERSATIONS_IN_BRIEFING = 2
-# Far below the daemon's limit, because a recall takes longer with every word.
-_LONGEST_QUERY_BYTES = 600
+# The daemon's limit. It shortens a prompt further, since it has the screening loaded that a safe cut needs.
+_LONGEST_QUERY_BYTES = 32_000
 _KEPT_SECONDS = 30 * 86400
 
 
@@ -54,7 +54,7 @@ class Conversation:
         return str(block["text"])
 
     def for_prompt(self, prompt: str) -> str:
-        if not (query := sendable(typed_by_user(prompt), _LONGEST_QUERY_BYTES, is_query=True)):
+        if not (query := sendable(typed_by_user(prompt), _LONGEST_QUERY_BYTES)):
             return ""
         # With -p, Gemini CLI puts the briefing into the first prompt, and later drops the two together.
         if prompt.startswith("<hook_context>"):
@@ -63,7 +63,9 @@ class Conversation:
             return self._suggest("Relevant", query=query)
         except MethodNotFound:
             # A daemon from before an upgrade is still running.
-            found = self._client.recall(query, scope=self._workspace.project.scope, min_score=0.7, limit=3)
+            found = self._client.recall(
+                sendable(query, LONGEST_PROMPT_BYTES), scope=self._workspace.project.scope, min_score=0.7, limit=3
+            )
             return self._block([Section("Relevant", [_entry(dict(memory)) for memory in found])])
 
     def for_files(self, paths: list[str]) -> str:

@@ -35,8 +35,8 @@ class Keywords(NamedTuple):
     # What a term would weigh that a single passage holds.
     rare_weight: float
     mean_length: float
-    # By term, the rows of an index that hold it.
-    holders: dict[int, Holders]
+    # In an index.
+    holders: Holders
 
     def candidates(self, lengths: NDArray[np.int16], eligible: Mask, wanted: int) -> tuple[Rows, NDArray[np.float32]]:
         """Eligible rows among which the `wanted` best are, with their scores.
@@ -44,44 +44,42 @@ class Keywords(NamedTuple):
         Common terms have most of the rows and add the least. Once the terms that are left could not lift another row
         among the best, they are only looked up for the rows that are still in the running.
         """
-        terms = list(self.weights)
+        terms, holders = list(self.weights), self.holders
         most_left = _HIGHEST_SATURATION * sum(self.weights.values())
         all_scores = np.zeros(len(lengths), np.float32)
-        found = [np.empty(0, np.int32)]
-        least = 0.0
-        while terms and (most_left >= least or len(self.holders[terms[0]].rows) < _FEW_HOLDERS):
-            rows, counts = self.holders[term := terms.pop(0)]
-            before = all_scores.take(rows)
-            after = before + self.weights[term] * saturation(counts, lengths.take(rows), self.mean_length)
-            all_scores[rows] = after
-            is_eligible = eligible.take(rows)
-            found.append(rows[is_eligible & (before == 0)])
-            most_left -= _HIGHEST_SATURATION * self.weights[term]
-            if terms and len(self.holders[terms[0]].rows) >= _FEW_HOLDERS:
-                so_far = all_scores.take(np.concatenate(found))
-                least = float(np.partition(so_far, -wanted)[-wanted]) if len(so_far) >= wanted else 0
-        running = np.concatenate(found, dtype=np.intp)
+        running, least = np.empty(0, np.intp), 0.0
+        while terms and most_left >= least:
+            some = terms[: max(1, sum(holders.count(term) < _FEW_HOLDERS for term in terms))]
+            del terms[: len(some)]
+            rows = np.concatenate([holders.rows[holders.spans[term]] for term in some], dtype=np.intp)
+            counts = np.concatenate([holders.counts[holders.spans[term]] for term in some])
+            weights = np.array([self.weights[term] for term in some], np.float32).repeat(list(map(holders.count, some)))
+            np.add.at(all_scores, rows, weights * saturation(counts, lengths.take(rows), self.mean_length))
+            running = ((all_scores > 0) & eligible).nonzero()[0]
+            most_left -= _HIGHEST_SATURATION * sum(self.weights[term] for term in some)
+            if terms and len(running) >= wanted:
+                least = float(np.partition(all_scores.take(running), -wanted)[-wanted])
         scores = all_scores.take(running)
         if terms:
-            running = np.sort(running[scores + most_left >= least])
+            running = running[scores + most_left >= least]
             rest = self._replace(weights={term: self.weights[term] for term in terms})
             scores = all_scores.take(running) + rest.term_scores(running, lengths.take(running)).sum(axis=1)
         return running, scores
 
     def term_scores(self, rows: Rows, lengths: NDArray[np.int16]) -> NDArray[np.float32]:
         """For each of these rows, which have these lengths, each term's part in its score."""
-        counts = np.zeros((len(self.weights), len(rows)), np.int16)
+        holders, spans = self.holders, [self.holders.spans[term] for term in self.weights]
+        if not (spans and len(holders.rows)):
+            return np.zeros((len(rows), len(spans)), np.float32)
         # Of another type than the holders, they would have all of those converted.
         wanted = rows.astype(np.int32)
-        for place, term in enumerate(self.weights):
-            holders = self.holders[term]
-            if len(holders.rows):
-                at = holders.rows.searchsorted(wanted)
-                counts[place] = holders.counts.take(at, mode="clip") * (holders.rows.take(at, mode="clip") == wanted)
+        starts, stops = np.array([(span.start, span.stop) for span in spans]).T[:, :, None]
+        at = starts + [holders.rows[span].searchsorted(wanted) for span in spans]
+        counts = holders.counts.take(at, mode="clip") * ((holders.rows.take(at, mode="clip") == wanted) & (at < stops))
         return saturation(counts, lengths, self.mean_length).T * np.array(list(self.weights.values()), np.float32)
 
 
-def weigh(shelves: Sequence[Shelf], held: dict[int, int], holders: dict[int, Holders]) -> Keywords:
+def weigh(shelves: Sequence[Shelf], held: dict[int, int], holders: Holders) -> Keywords:
     """`held` is the number of these shelves' passages that hold each term."""
     passages = sum(shelf.passage_count for shelf in shelves)
     mean_length = max(1.0, sum(shelf.term_count for shelf in shelves) / max(1, passages))

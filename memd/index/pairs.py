@@ -64,3 +64,7 @@ class Pairs:
                             guesses_to[far] = guesses
                             waiting.append(far)
         return list(found)
+
+
+def positions_in(pairs: Iterable[Pair]) -> set[int]:
+    return {end for pair in pairs for end in (pair.older_position, pair.newer_position)}

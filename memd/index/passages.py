@@ -160,14 +160,14 @@ class Passages:
                 mask = mask & self._is_any("position", narrowing.positions)
             return mask
 
-    def holders(self, terms: list[int], eligible: Mask) -> dict[int, Holders]:
+    def holders(self, terms: list[int], eligible: Mask) -> Holders:
         with self._lock:
-            return dict(zip(terms, self._by_term.holders(terms, self._whole(eligible)), strict=True))
+            return self._by_term.holders(terms, self._whole(eligible))
 
     def keywords(self, shelves: Sequence[Shelf], on_shelves: Mask, terms: list[int]) -> Keywords:
         """For an index that has these shelves whole, and so can count the holders of a term by itself."""
         holders = self.holders(terms, on_shelves)
-        return weigh(shelves, {term: len(its.rows) for term, its in holders.items()}, holders)
+        return weigh(shelves, {term: holders.count(term) for term in terms}, holders)
 
     def subjects_among(self, names: list[str], eligible: Mask) -> list[str]:
         with self._lock:
@@ -181,11 +181,13 @@ class Passages:
         shares = {subject: len(name.intersection(terms)) / max(1, len(name)) for subject, name in names.items()}
         return [shares[subject] for subject in subjects.tolist()]
 
-    def best_by_vector(self, vector: Floats, eligible: Mask, wanted: int, least_cosine: float = -2) -> Rows:
+    def best_by_vector(self, vector: Floats, eligible: Mask, wanted: int, least_cosine: float | None = None) -> Rows:
         """The nearest row of each of the nearest memories."""
 
         def candidates(eligible: Mask) -> tuple[Rows, Floats]:
             rows, cosines = self._vectors.candidates(vector, eligible & self._columns["has_vector"].values, wanted)
+            if least_cosine is None:
+                return rows, cosines
             is_near = cosines >= least_cosine
             return rows[is_near], cosines[is_near]
 
@@ -218,6 +220,10 @@ class Passages:
             rows = self._by_conversation.rows([conversation], self._whole(eligible))
             positions: NDArray[np.int64] = self._columns["position"].values[rows]
             return positions[np.lexsort((positions, self._columns["created_at"].values[rows]))]
+
+    def positions_of(self, rows: Rows) -> list[int]:
+        with self._lock:
+            return list(self._columns["position"].values[rows].tolist())
 
     def ids_of(self, rows: Rows) -> list[int]:
         with self._lock:
@@ -276,13 +282,15 @@ class Passages:
                 # Room for some memories to have several of the best rows.
                 has_more = len(rows) > 4 * wanted
                 if has_more:
-                    kept = np.flatnonzero(scores >= np.partition(scores, -4 * wanted)[-4 * wanted])
+                    (kept,) = (scores >= np.partition(scores, -4 * wanted)[-4 * wanted]).nonzero()
                     rows, scores = rows[kept], scores[kept]
                 rows = rows[np.lexsort((self._columns["id"].values[rows], scores))[: -4 * wanted - 1 : -1]]
                 for row, position in zip(rows.tolist(), positions[rows].tolist(), strict=True):
                     best.setdefault(position, row)
-                if len(best) >= wanted or not has_more:
-                    return np.array(list(best.values())[:wanted], np.intp)
+                    if len(best) == wanted:
+                        break
+                if len(best) == wanted or not has_more:
+                    return np.array(list(best.values()), np.intp)
                 # A few long memories had them all.
                 eligible = eligible.copy()
                 eligible[self._by_position.rows(list(best), eligible)] = False
@@ -295,7 +303,7 @@ class Passages:
         values = self._columns[column].values
         if len(wanted) > 16:
             return np.isin(values, wanted)
-        mask = np.zeros(len(values), np.bool_)
-        for each in wanted:
+        mask: Mask = values == wanted[0] if len(wanted) else np.zeros(len(values), np.bool_)
+        for each in wanted[1:]:
             mask |= values == each
         return mask

@@ -1,7 +1,8 @@
 """An inverted index: which rows hold each term, and how often."""
 
 from collections.abc import Sequence
-from itertools import chain
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,20 @@ _SHARE_TO_MERGE = 1 / 8
 _LARGEST_MERGE = 1 << 20
 
 
-class Holders(NamedTuple):
-    """The rows that hold a term, in order."""
+@dataclass(frozen=True)
+class Holders:
+    """The rows that hold some terms. Those of one term lie together, in order."""
 
     rows: NDArray[np.int32]
     counts: NDArray[np.int16]
+    # By term.
+    spans: dict[int, slice]
+
+    def count(self, term: int) -> int:
+        return int(self.spans[term].stop - self.spans[term].start)
+
+
+NO_HOLDERS = Holders(np.empty(0, np.int32), np.empty(0, np.int16), {})
 
 
 class _Segment(NamedTuple):
@@ -54,29 +64,33 @@ class Postings:
 
     def rows(self, terms: list[int], eligible: Mask) -> Rows:
         """The eligible rows that hold any of the terms."""
-        wanted = np.array(terms, np.int64)
-        found = [np.empty(0, np.int32)]
-        for segment in self._segments:
-            starts, stops = segment.terms.searchsorted(wanted), segment.terms.searchsorted(wanted, "right")
-            spans = zip(starts.tolist(), stops.tolist(), strict=True)
-            found += [segment.rows[start:stop] for start, stop in spans if start < stop]
-        rows = np.concatenate(found, dtype=np.intp)
+        found = [segment.rows[start:stop] for its in self._find(terms) for segment, start, stop in its]
+        rows = np.concatenate([NO_HOLDERS.rows, *found], dtype=np.intp)
         return rows[eligible[rows]]
 
-    def holders(self, terms: list[int], eligible: Mask) -> list[Holders]:
-        """For each term, the eligible rows that hold it, in order."""
+    def holders(self, terms: list[int], eligible: Mask) -> Holders:
+        """Of the eligible rows."""
+        rows, counts, bounds = [NO_HOLDERS.rows], [NO_HOLDERS.counts], [0]
+        for its in self._find(terms):
+            bounds.append(bounds[-1])
+            for segment, start, stop in its:
+                rows.append(segment.rows[start:stop])
+                counts.append(segment.counts[start:stop])
+                bounds[-1] += stop - start
+        all_rows, all_counts = np.concatenate(rows), np.concatenate(counts)
+        if len(kept := eligible.take(all_rows).nonzero()[0]) < len(all_rows):
+            all_rows, all_counts, bounds = all_rows[kept], all_counts[kept], kept.searchsorted(bounds).tolist()
+        return Holders(
+            all_rows, all_counts, {term: slice(*span) for term, span in zip(terms, pairwise(bounds), strict=True)}
+        )
+
+    def _find(self, terms: list[int]) -> list[list[tuple[_Segment, int, int]]]:
+        """For each term, where it starts and stops in the segments that have it."""
         wanted = np.array(terms, np.int64)
-        rows: list[list[NDArray[np.int32]]] = [[np.empty(0, np.int32)] for _ in terms]
-        counts: list[list[NDArray[np.int16]]] = [[np.empty(0, np.int16)] for _ in terms]
+        found: list[list[tuple[_Segment, int, int]]] = [[] for _ in terms]
         for segment in self._segments:
             starts, stops = segment.terms.searchsorted(wanted), segment.terms.searchsorted(wanted, "right")
-            for place, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
+            for its, start, stop in zip(found, starts.tolist(), stops.tolist(), strict=True):
                 if start < stop:
-                    rows[place].append(segment.rows[start:stop])
-                    counts[place].append(segment.counts[start:stop])
-        found = []
-        for its_rows, its_counts in zip(rows, counts, strict=True):
-            every = Holders(np.concatenate(its_rows), np.concatenate(its_counts))
-            kept = eligible.take(every.rows)
-            found.append(every if kept.all() else Holders(every.rows[kept], every.counts[kept]))
+                    its.append((segment, start, stop))
         return found

@@ -14,14 +14,15 @@ from memd.index.column import Column, Mask, Rows
 Floats = NDArray[np.float32]
 
 _MOST_COMPARED_IN_FULL = 2000
-_LEAST_SHORTLIST = 500
+# The shortlist has so many rows for each that is wanted, and more in a large store.
 _SHORTLIST_PER_WANTED = 12
-_SHORTLIST_SHARE = 0.01
+_SHARE_PER_WANTED = 1 / 4000
+_LEAST_WANTED = 12
 # The sign of a dimension in which the query is near the centre is noise, so only the others are compared.
 _SHARE_OF_DIMENSIONS = 0.6
 # So many rows at a time stay in the processor's cache: whole, or one word of their signs.
 _BLOCK_ROWS = 256
-_BLOCK_WORDS = 32_768
+_BLOCK_WORDS = 65_536
 
 
 class Vectors:
@@ -45,9 +46,9 @@ class Vectors:
     def candidates(self, query: Floats, eligible: Mask, wanted: int) -> tuple[Rows, Floats]:
         """Rows among which the nearest are, with their cosines."""
         count = np.count_nonzero(eligible)
-        size = max(_LEAST_SHORTLIST, _SHORTLIST_PER_WANTED * wanted, int(_SHORTLIST_SHARE * count))
+        size = max(wanted, _LEAST_WANTED) * max(_SHORTLIST_PER_WANTED, int(_SHARE_PER_WANTED * count))
         is_few = count <= max(_MOST_COMPARED_IN_FULL, 2 * size)
-        rows = np.flatnonzero(eligible) if is_few else self._shortlist(query, eligible, size)
+        rows = eligible.nonzero()[0] if is_few else self._shortlist(query, eligible, size)
         return rows, self.cosines(query, rows)
 
     def cosines(self, query: Floats, rows: Rows) -> Floats:
@@ -62,19 +63,20 @@ class Vectors:
         offsets = query - self._centre
         lengths = np.abs(offsets)
         telling = lengths >= np.sort(lengths)[-int(_SHARE_OF_DIMENSIONS * len(lengths))]
-        opposite_words, telling_words = _words(np.stack([offsets <= 0, telling]))
+        opposite_words, telling_words = _words(np.array([offsets <= 0, telling]))
         most = 1 + np.count_nonzero(telling)
         agreements = np.ones(len(eligible), np.min_scalar_type(most))
         for start in range(0, len(eligible), _BLOCK_WORDS):
             block = slice(start, start + _BLOCK_WORDS)
+            its_agreements = agreements[block]
             for signs, opposite, mask in zip(self._signs, opposite_words, telling_words, strict=True):
                 agreeing = signs.values[block] ^ opposite
                 agreeing &= mask
-                agreements[block] += np.bitwise_count(agreeing)
+                its_agreements += np.bitwise_count(agreeing)
         agreements *= eligible
         # Among so few different values, a few counts find the threshold ten times as fast as a partition.
         least = bisect_left(range(most), True, key=lambda each: int(np.count_nonzero(agreements > each)) < size)
-        return np.flatnonzero(agreements >= least)
+        return (agreements >= least).nonzero()[0]
 
     def _centre_anew(self) -> None:
         self._centred_at = count = len(self._scales.values)

@@ -8,6 +8,7 @@ import numpy as np
 from memd.errors import Unavailable
 from memd.models.encoder import Encoder, Floats, load_encoder
 from memd.models.files import WEIGHTS, ModelFiles, Progress
+from memd.models.focus import FOCUSED_LENGTH, Focus, Purpose, shipped_focus
 
 _KNOWN_MODULES = {"Transformer", "Pooling", "Normalize"}
 _KNOWN_POOLINGS: tuple[list[str], ...] = ([], ["pooling_mode_mean_tokens"], ["pooling_mode_cls_token"])
@@ -51,14 +52,21 @@ class Embedder:
         # One at a time: with int8 weights a vector depends slightly on its batch.
         return np.concatenate([self._embed([text], self.recipe.query_prefix) for text in texts])
 
+    def focused(self, query: str, purpose: Purpose) -> Floats:
+        focus = shipped_focus(self.recipe.name, purpose)
+        vector: Floats = self._embed([query], self.recipe.query_prefix, focus)[0]
+        return FOCUSED_LENGTH * vector if focus else vector
+
     def passages(self, texts: Sequence[str]) -> Floats:
         return self._embed(texts, self.recipe.passage_prefix)
 
-    def _embed(self, texts: Sequence[str], prefix: str) -> Floats:
+    def _embed(self, texts: Sequence[str], prefix: str, focus: Focus | None = None) -> Floats:
         windows = [(index, window) for index, text in enumerate(texts) for window in self._windows(text)]
         sums: dict[int, Floats] = {}
         for position, output in self.encoder.run([self.encoder.encode(prefix + text) for _, text in windows]):
-            if output.ndim == 2:
+            if focus:
+                output = focus.pool(output)
+            elif output.ndim == 2:
                 output = output[0].copy() if self.recipe.pooling == "cls" else output.mean(axis=0)
             index = windows[position][0]
             sums[index] = sums[index] + output if index in sums else output

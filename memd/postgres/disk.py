@@ -26,7 +26,8 @@ class Disk:
             free = shutil.disk_usage(self._reserve.parent).free
         except OSError:
             return 0
-        return max(0, wanted_bytes + _LEAST_FREE_BYTES + _RESERVE_BYTES - self._reserved() - free)
+        lacking = wanted_bytes + _LEAST_FREE_BYTES + _RESERVE_BYTES - free
+        return max(0, lacking - self._reserved()) if lacking > 0 else 0
 
     def is_full(self) -> bool:
         return self.lacking() > 0

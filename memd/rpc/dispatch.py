@@ -4,6 +4,7 @@ Left to itself the library sends and logs exception text, and rejects a whole ba
 So it is handed one member at a time, and methods that raise nothing.
 """
 
+import inspect
 import logging
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -81,6 +82,8 @@ def _guarded(name: str, method: Method[Session]) -> Callable[[Session, Any], Res
         except Exception as error:
             return Error(MemdError.code, report_fault(name, error).message)
 
+    # The library would work this out again for every request.
+    vars(call)["__signature__"] = inspect.signature(call)
     return call
 
 

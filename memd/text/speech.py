@@ -4,9 +4,10 @@ import re
 
 # More could not be embedded in the time that a hook has.
 _LONGEST_TURN_BYTES = 8000
+# Of one that is searched for, because a recall takes longer with every word.
+LONGEST_PROMPT_BYTES = 600
 # More than the longest private key, the longest token, and what stands between a password and its label.
 _KEY_BYTES, _TOKEN_BYTES, _LABEL_BYTES = 16_000, 2000, 100
-_NOT_PLAIN = re.compile(r"(?i)[!-~]{16}|pass|pw|secret|token|key|auth|cred|密|口令| -[pua]".encode())
 _GAP = "\n…\n".encode()
 # What editors put into a user's message. A tag that is never closed was typed by the user.
 _ADDED_TAGS = (
@@ -45,16 +46,12 @@ def without_private(text: str) -> str:
     return "".join(kept + ([] if depth else [text[end:]])).strip()
 
 
-def sendable(text: str, most_bytes: int = _LONGEST_TURN_BYTES, *, is_query: bool = False) -> str:
-    """A long text loses its middle, because the question comes before or after what was pasted. The user of a query
-    is waiting and screening is slow to load, so that is cut without it among plain words."""
+def sendable(text: str, most_bytes: int = _LONGEST_TURN_BYTES) -> str:
+    """A long text loses its middle, because the question comes before or after what was pasted."""
     data = text.replace("\0", " ").strip().encode(errors="replace")
     if len(data) > most_bytes:
         half = (most_bytes - len(_GAP)) // 2
-        end, start = half, len(data) - half
-        if not is_query or any(_NOT_PLAIN.search(data, cut - _LABEL_BYTES, cut + _LABEL_BYTES) for cut in (end, start)):
-            end, start = _clear_of_secrets(data, end)[0], _clear_of_secrets(data, start)[1]
-        data = data[:end] + _GAP + data[start:]
+        data = data[: _clear_of_secrets(data, half)[0]] + _GAP + data[_clear_of_secrets(data, len(data) - half)[1] :]
     return data.decode(errors="ignore")
 
 

@@ -1,6 +1,6 @@
 """The index in the daemon's memory, by itself."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -23,16 +23,20 @@ def test_postings_name_every_holder_however_they_were_added(batches):
         rows += batch
     eligible = np.arange(len(rows)) % 3 > 0
     terms = list(range(-6, 7))
-    for term, holders in zip(terms, postings.holders(terms, eligible), strict=True):
+    holders = postings.holders(terms, eligible)
+    for term in terms:
+        span = holders.spans[term]
         expected = [(number, row[term]) for number, row in enumerate(rows) if term in row and eligible[number]]
-        assert sorted(zip(*holders, strict=True)) == expected
+        assert list(zip(holders.rows[span], holders.counts[span], strict=True)) == expected
 
 
 def test_passing_over_common_terms_changes_no_best_row():
     random = np.random.default_rng(0)
     shares = [0.0005, 0.004, 0.02, 0.1, 0.3, 0.6]
     held = [np.flatnonzero(random.random(40_000) < share).astype(np.int32) for share in shares]
-    holders = {term: Holders(rows, random.geometric(0.7, len(rows)).astype(np.int16)) for term, rows in enumerate(held)}
+    bounds = np.cumsum([0, *map(len, held)])
+    spans = {term: slice(*span) for term, span in enumerate(pairwise(bounds))}
+    holders = Holders(np.concatenate(held), random.geometric(0.7, bounds[-1]).astype(np.int16), spans)
     lengths, every = random.integers(5, 40, 40_000).astype(np.int16), np.arange(40_000)
     for terms in (*combinations(range(6), 3), range(6)):
         keywords = weigh([Shelf(1, 0, 40_000, 800_000)], {term: len(held[term]) for term in terms}, holders)

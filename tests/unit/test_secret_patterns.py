@@ -170,7 +170,6 @@ def test_other_keys(key: str) -> None:
     assert not is_secret_value(key, MADE_UP)
 
 
-@pytest.mark.parametrize("is_query", [False, True])
 @pytest.mark.parametrize(
     ("form", "secret"),
     [
@@ -180,9 +179,9 @@ def test_other_keys(key: str) -> None:
         ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", "\n".join(["Zq8Xv3Kd" * 8] * 3)),
     ],
 )
-def test_cutting_a_long_text_leaves_no_piece_of_a_secret(form, secret, is_query):
+def test_cutting_a_long_text_leaves_no_piece_of_a_secret(form, secret):
     said, filler = form.format(secret), "so it goes " * 80
     for place in range(0, 300, 3):
         for text in (f"{filler[:place]} {said} {filler}", f"{filler} {said} {filler[:place]}"):
-            sent = sendable(text, 600, is_query=is_query)
+            sent = sendable(text, 600)
             assert len(sent) <= 600 and "Zq8Xv3" not in redact(sent)[0]

@@ -16,6 +16,7 @@ from memd.service.protocol.method import method
 from memd.service.protocol.params import Count, Name, Params, doc
 from memd.service.recall.arrangement import Contender, arrange
 from memd.service.recall.pipeline import RecallOptions, Result, Search
+from memd.service.recall.reading import read_results
 from memd.service.recall.retriever import choose_retriever, pairs_around
 from memd.store.database import Queries
 from memd.text.prompt_block import Entry, Section, build_block, notes_on
@@ -89,7 +90,7 @@ def context(caller: Caller, given: Context) -> Json:
         used = [id for id in block.ids if id in recalled]
         asked = read_event("context", given.query, scope=given.scope, session=given.session)
         read = list(dict.fromkeys(each for id in block.ids for each in quoted.get(id, [id])))
-        shown = queries.value("read_results", ids=read, wanted=wanted, reinforced=used, asked=asked)
+        shown = read_results(queries, read, wanted, asked, used).memories
     if not given.with_files:
         return block._asdict()
     return block._asdict() | {
@@ -118,7 +119,7 @@ def most_important(queries: Queries, wanted: CompiledFilter, narrowing: Compiled
 
 def _read(queries: Queries, ids: Collection[str], wanted: CompiledFilter) -> list[Json]:
     """The caller logs those that it goes on to show."""
-    return queries.value("read_results", ids=list(ids), wanted=wanted, reinforced=[], asked=None) if ids else []
+    return read_results(queries, ids, wanted, asked=None).memories if ids else []
 
 
 def _entry(memory: Json, result: Result | None, local: Callable[[datetime], datetime]) -> Entry:

@@ -9,8 +9,9 @@ from typing import Annotated, Literal, NamedTuple, get_args
 import numpy as np
 
 from memd.index.column import Rows
-from memd.index.pairs import Pair, Pairs
+from memd.index.pairs import Pair, Pairs, positions_in
 from memd.models.encoder import Floats
+from memd.models.focus import Purpose
 from memd.records import Kind
 from memd.service.caller import Caller
 from memd.service.filters import CompiledFilter
@@ -67,12 +68,15 @@ class Result(NamedTuple):
 class Search:
     """One query. It can be run again with another retriever, without being embedded again."""
 
-    def __init__(self, caller: Caller, text: str, wanted: CompiledFilter, options: RecallOptions) -> None:
+    def __init__(
+        self, caller: Caller, text: str, wanted: CompiledFilter, options: RecallOptions, purpose: Purpose = "question"
+    ) -> None:
         runtime = caller.runtime
         self.model = runtime.serving_model()
         self._caller = caller
         self._wanted = wanted
         self._options = options
+        self._purpose = purpose
         now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
         self._query = Query(text, runtime.clock.local(now))
         self._is_by_signals = (options.fusion or runtime.config.fusion) == "scores"
@@ -102,20 +106,22 @@ class Search:
         score: Callable[[Pool], Signals] = ranking.by_reciprocal_ranks
         if self._is_by_signals:
             score = partial(ranking.by_signals, query=query)
-            if pool.fields.conversation.any():
+            if pool.has_conversations:
                 best = _best_first(pool, ranking.own_signals(pool, query))
                 pool.add_turns_around(best[pool.fields.conversation[best] != 0][:_TURNS_TO_WIDEN])
         depth = max(options.limit, _RERANK_DEPTH * self._is_reranked)
-        signals, pairs = _score_with_pairs(pool, searchable.pairs, score, depth)
+        signals, order, pairs = _score_with_pairs(pool, searchable.pairs, score, depth)
         if self._is_reranked:
-            self._rerank(pool, signals)
-        return _arranged(pool, signals, pairs, options.limit, options.floor), pool
+            self._rerank(pool, signals, order[:_RERANK_DEPTH].tolist())
+            ranking.keep_turns_in_their_place(pool, signals)
+            order = _best_first(pool, signals)
+        return _arranged(pool, signals, order.tolist(), pairs, options), pool
 
     def _embed(self, text: str) -> Floats | None:
         if self._options.vector_weight == 0:
             return None
         if text not in self._vectors:
-            self._vectors[text] = self.model.embedder.queries([text])[0]
+            self._vectors[text] = self.model.embedder.focused(text, self._purpose)
         return self._vectors[text]
 
     def _parts(self, subjects: list[str]) -> list[Part]:
@@ -131,9 +137,8 @@ class Search:
             parts += [Part({"kind": NOTES}, _POOL_SIZE, is_against_turns=True)] if "kind" not in self._wanted else []
         return parts
 
-    def _rerank(self, pool: Pool, signals: Signals) -> None:
+    def _rerank(self, pool: Pool, signals: Signals, head: list[int]) -> None:
         """Has the cross-encoder read the query with each of the best passages, and with the turn before it."""
-        head = _best_first(pool, signals)[:_RERANK_DEPTH].tolist()
         before = pool.neighbours()[head, REACH - 1].tolist()
         read = list({*head, *before} - {-1})
         with self._caller.queries() as queries:
@@ -161,40 +166,41 @@ def _best_first(pool: Pool, signals: Signals) -> Rows:
 
 def _score_with_pairs(
     pool: Pool, known: Pairs, score: Callable[[Pool], Signals], depth: int
-) -> tuple[Signals, list[Pair]]:
+) -> tuple[Signals, Rows, list[Pair]]:
     """A replacement is recalled with what it replaces, even if it shares no word with the query. Only those of the
     best `depth` facts are added to the pool, since no other can be shown."""
     while True:
         signals = score(pool)
         ranking.keep_turns_in_their_place(pool, signals)
-        pairs = known.around(pool.fields.position[_best_first(pool, signals)].tolist(), depth)
-        if not pool.add({end for pair in pairs for end in (pair.older_position, pair.newer_position)}):
-            return signals, pairs
+        order = _best_first(pool, signals)
+        pairs = known.around(pool.fields.position[order].tolist(), depth)
+        if not pool.add(positions_in(pairs)):
+            return signals, order, pairs
 
 
-def _arranged(pool: Pool, signals: Signals, pairs: list[Pair], limit: int, floor: float) -> list[Result]:
-    ranking.keep_turns_in_their_place(pool, signals)
-    order = _best_first(pool, signals).tolist()
+def _arranged(
+    pool: Pool, signals: Signals, order: list[int], pairs: list[Pair], options: RecallOptions
+) -> list[Result]:
+    limit, least = options.limit, as_total(options.floor)
     ids = {
         end: id for pair in pairs for end, id in ((pair.older_position, pair.older), (pair.newer_position, pair.newer))
     }
     positions = pool.fields.position.tolist()
     # Each of the others takes a place of its own, so no more of them can be shown.
-    ids |= {positions[at]: pool.id_at(at) for at in [at for at in order if positions[at] not in ids][:limit]}
+    ids |= {positions[at]: pool.id_at(at) for at in islice((at for at in order if positions[at] not in ids), limit)}
     places = {ids[positions[at]]: at for at in order if positions[at] in ids}
     total, created_at = np.maximum(0, totals(signals)).tolist(), pool.fields.created_at.tolist()
     arranged = arrange({id: Contender(total[at], created_at[at]) for id, at in places.items()}, pairs)
     results = []
-    least = as_total(floor)
     for place in islice((each for each in arranged if each.score >= least), limit):
         at = places[place.id]
-        parts = {name: float(part[at]) for name, part in signals.items() if part[at]}
+        parts = {name: value for name, part in signals.items() if (value := part.item(at))}
         if place.own_score > total[at]:
             parts["repeat"] = place.own_score - sum(parts.values())
         if place.lifted_by and place.score != place.own_score:
             parts["correction" if place.lifted_by.is_dispute else "likely_correction"] = place.score - sum(
                 parts.values()
             )
-        span = slice(int(pool.fields.start[at]), int(pool.fields.stop[at]))
+        span = slice(pool.fields.start.item(at), pool.fields.stop.item(at))
         results.append(Result(place, parts, span, places[place.lifted_to or place.id]))
     return results

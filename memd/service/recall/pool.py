@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memd.index.column import Rows
+from memd.index.pairs import positions_in
 from memd.index.passages import Described
 from memd.models.calibration import Calibration
 from memd.models.encoder import Floats
@@ -27,6 +28,7 @@ _AT_KNEE = 0.56
 # not words. And each rare term beyond the first adds this much to the share, since one in common is often chance.
 _POWER_OF_TERMS_ALONE = 0.72
 _FURTHER_TERM = 0.05
+_LIKELY_BEST = 6
 
 
 class Weighing(NamedTuple):
@@ -50,10 +52,13 @@ class Pool:
         self._rows = np.empty(0, np.intp)
         # By a turn's position, those of the turns from REACH before it to REACH after it. A missing one is -1.
         self._runs: dict[int, list[int]] = {}
-        self._take(
-            np.concatenate([rows for part in parts if not part.is_against_turns for rows in self._best_of(part)])
-        )
-        if self.fields.is_episode.any():
+        found = [rows for part in parts if not part.is_against_turns for rows in self._best_of(part)]
+        # What is paired with the best is added later anyway, and taking it along spares most recalls that round.
+        likely = searchable.passages.positions_of(np.concatenate([rows[:_LIKELY_BEST] for rows in found]))
+        if paired := positions_in(searchable.pairs.around(likely, len(likely))):
+            found.append(searchable.passages.rows_of(paired, searchable.eligible))
+        self._take(np.concatenate(found))
+        if self.has_episodes:
             further = [rows for part in parts if part.is_against_turns for rows in self._best_of(part)]
             if any(map(len, further)):
                 self._take(np.concatenate([self._rows, *further]))
@@ -96,7 +101,7 @@ class Pool:
         return around
 
     def id_at(self, place: int) -> str:
-        return str(UUID(bytes=bytes(self.fields.memory[place])))
+        return str(UUID(bytes=self.fields.memory[place].tobytes()))
 
     def vectors(self) -> Floats:
         return self.searchable.passages.vectors(self._rows)
@@ -113,33 +118,32 @@ class Pool:
     def _take(self, rows: Rows) -> None:
         """Make the pool the best of these rows for each memory."""
         passages, _, _, keywords, asked_weight = self.searchable
-        fields = passages.describe(rows, self.vector, keywords)
-        term_shares = fields.term_scores / (asked_weight or 1)
-        readable = self._readable(fields)
-        usual = np.where(fields.conversation, _VECTOR_WEIGHT_OF_TURNS, _VECTOR_WEIGHT)
-        # What the model cannot read is left to the terms.
-        weight = readable * (usual if self._weighing.vector_weight is None else self._weighing.vector_weight)
-        share, further = (
-            term_shares.sum(axis=1),
-            np.clip(fields.term_scores.sum(axis=1) / keywords.rare_weight - 1, 0, 2),
-        )
-        by_terms_alone = (share + _FURTHER_TERM * further) ** _POWER_OF_TERMS_ALONE
-        keyword_part = (1 - weight) * (readable * share + (1 - readable) * by_terms_alone)
-        meaning_part = weight * self._meaning(fields.cosine)
-        order = np.lexsort((-keyword_part - meaning_part, fields.position))
-        kept = order[np.diff(fields.position[order], prepend=-1) != 0]
-        self._rows = rows[kept]
-        self.fields = Described._make(each[kept] for each in fields)
+        by_memory = sorted(set(zip(passages.positions_of(rows), rows.tolist(), strict=True)))
+        self._rows = np.array([row for _, row in by_memory], np.intp)
+        self.place_of = {position: place for place, (position, _) in enumerate(by_memory)}
+        self.fields = fields = passages.describe(self._rows, self.vector, keywords)
+        self.has_episodes = bool(fields.is_episode.any())
+        self.has_conversations = self.has_episodes and bool(fields.conversation.any())
         # Each term's part in the share of the query that a passage holds.
-        self.term_shares: Scores = term_shares[kept]
-        self.readable: Scores = readable[kept]
-        self.vector_weight: Scores = weight[kept]
+        self.term_shares: Floats = fields.term_scores / (asked_weight or 1)
+        self.readable = readable = self._readable(fields)
+        weight: Scores | float | None = self._weighing.vector_weight
+        if weight is None:
+            weight = np.where(fields.conversation, _VECTOR_WEIGHT_OF_TURNS, _VECTOR_WEIGHT)
+        # What the model cannot read is left to the terms.
+        self.vector_weight: Scores = readable * weight
+        share = self.term_shares.sum(axis=1)
+        if readable.min(initial=1) < 1:
+            further = np.clip(fields.term_scores.sum(axis=1) / keywords.rare_weight - 1, 0, 2)
+            share = readable * share + (1 - readable) * (share + _FURTHER_TERM * further) ** _POWER_OF_TERMS_ALONE
         # These two are weighted.
-        self.keywords: Scores = keyword_part[kept]
-        self.meaning: Scores = meaning_part[kept]
+        self.keywords: Scores = (1 - self.vector_weight) * share
+        self.meaning: Scores = self.vector_weight * self._meaning(fields.cosine)
         # How much of its subject's name is in the query.
         self.named: Scores = np.array(passages.named_shares(self.fields.subject, self.query.terms))
-        self.place_of: dict[int, int] = dict(zip(self.fields.position.tolist(), range(len(kept)), strict=True))
+        if len(self.place_of) < len(by_memory):
+            order = np.lexsort((-self.keywords - self.meaning, fields.position))
+            self._take(self._rows[order[np.diff(fields.position[order], prepend=-1) != 0]])
 
     def _readable(self, fields: Described) -> Scores:
         """How far the model reads both the query and each passage."""

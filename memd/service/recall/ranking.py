@@ -64,7 +64,7 @@ def own_signals(pool: Pool, query: Query) -> Signals:
             "keywords": pool.keywords,
             "meaning": pool.meaning,
             # Of two that match in part, the one that says more is likelier to hold the answer.
-            "detail": 0.28 * detail * fit * np.maximum(0, 1 - fit),
+            "detail": 0.1 * detail * fit * np.maximum(0, 1 - fit),
             # A named subject says more, the less else the query asks for.
             "subject": (0.18 + 0.12 / max(1, len(query.terms)) ** 2) * pool.named,
         }
@@ -82,7 +82,7 @@ def own_signals(pool: Pool, query: Query) -> Signals:
 
 def by_signals(pool: Pool, query: Query) -> Signals:
     signals = own_signals(pool, query)
-    if pool.fields.conversation.any() and not query.names_only_time:
+    if pool.has_conversations and not query.names_only_time:
         signals |= _conversation_signals(pool)
     return signals
 
@@ -127,7 +127,7 @@ def by_cross_encoder(size: int, places: Sequence[int], logits: Sequence[float]) 
 
 
 def keep_turns_in_their_place(pool: Pool, signals: Signals) -> None:
-    if pool.fields.is_episode.any():
+    if pool.has_episodes:
         _keep_turns_below_notes(pool, signals)
         _keep_captured_questions_below_answers(pool, signals)
 

@@ -1,7 +1,9 @@
 """The methods `memory.recall` and `memory.recall_many`: they read the chosen memories, and log the read."""
 
+from contextlib import suppress
 from typing import Annotated
 
+from memd.index.keywords import Shelf
 from memd.records import Json
 from memd.service.audit import read_event
 from memd.service.caller import Caller
@@ -11,6 +13,7 @@ from memd.service.protocol.method import method
 from memd.service.protocol.params import doc
 from memd.service.recall.pipeline import RecallOptions, Result, Search
 from memd.service.recall.ranking import as_score
+from memd.service.recall.reading import OutOfDate, Read, read_results
 from memd.service.recall.retriever import choose_retriever, index_as_last_seen
 from memd.text.prompts import asks_for_recap
 
@@ -54,20 +57,17 @@ def _recall(caller: Caller, query: str, options: RecallOptions, keep_query: bool
     search = Search(caller, query, wanted, options)
     caller.runtime.clock.count_day_of_use(caller.queries)
 
-    def read(query_name: str, chosen: list[Result], **more: object) -> list[Json] | None:
+    def read(chosen: list[Result], searched: list[Shelf] | None = None) -> list[Json]:
         ids = [each.place.id for each in chosen]
         reinforced = ids if options.reinforce and options.as_of is None else []
         with caller.queries() as queries:
-            memories = queries.value(query_name, ids=ids, wanted=wanted, reinforced=reinforced, asked=asked, **more)
-        return memories if memories is None else _shown(chosen, memories, options)
+            return _shown(chosen, read_results(queries, ids, wanted, asked, reinforced, searched), options)
 
     if index := index_as_last_seen(caller, search.model, wanted):
-        searched = [number for shelf in index.shelves for number in (shelf.id, shelf.revision, shelf.pair_revision)]
-        shown = read("read_results_if_up_to_date", search.run(index), scopes=wanted.get("scope"), searched=searched)
-        if shown is not None:
-            return shown
+        with suppress(OutOfDate):
+            return read(search.run(index), index.shelves)
     leave_out_paused_scopes(caller, wanted, options.scope)
-    return read("read_results", search.run(choose_retriever(caller, search.model, wanted))) or []
+    return read(search.run(choose_retriever(caller, search.model, wanted)))
 
 
 def _last_work(caller: Caller, asked: Json, wanted: CompiledFilter, options: RecallOptions) -> list[Json]:
@@ -80,21 +80,18 @@ def _last_work(caller: Caller, asked: Json, wanted: CompiledFilter, options: Rec
         if not ids:
             newest = queries.values("list_memories", filter=wanted, limit=options.limit, created_at=None, position=None)
             ids = [memory["id"] for memory in newest]
-        memories = queries.value("read_results", ids=ids[: options.limit], wanted=wanted, reinforced=[], asked=asked)
+        memories = read_results(queries, ids[: options.limit], wanted, asked).memories
     explained = {"explain": {"period": _SCORE_OF_LAST_WORK}} if options.explain else {}
-    for memory in memories:
-        del memory["strength_before"]
     return [memory | {"score": _SCORE_OF_LAST_WORK} | explained for memory in memories]
 
 
-def _shown(chosen: list[Result], memories: list[Json], options: RecallOptions) -> list[Json]:
+def _shown(chosen: list[Result], read: Read, options: RecallOptions) -> list[Json]:
     """Strength changes with every recall, so the index does not hold it. It breaks near-ties among the chosen here."""
-    by_id = {memory["id"]: memory for memory in memories}
-    faded = {id: 1 - memory.pop("strength_before") for id, memory in by_id.items()}
+    by_id = {memory["id"]: memory for memory in read.memories}
     shown = []
     # One may have been forgotten since the search.
     for place, parts, span, _ in (each for each in chosen if each.place.id in by_id):
-        weakness = _WEIGHT_OF_STRENGTH * place.score * faded.get(place.lifted_to or place.id, 0)
+        weakness = _WEIGHT_OF_STRENGTH * place.score * (1 - read.strengths_before.get(place.lifted_to or place.id, 1))
         total = place.score - weakness
         score = max(options.floor, as_score(total))
         memory: Json = by_id[place.id] | place.marks | {"score": round(score, 4)}

@@ -14,6 +14,7 @@ from memd.index.keywords import Keywords, Shelf, weigh
 from memd.index.mirror import Mirror, read_vectors
 from memd.index.pairs import MOST_FROM_ONE_MEMORY, MOST_GUESSES, Pair, Pairs
 from memd.index.passages import LABELS, Narrowing, Passage, Passages
+from memd.index.postings import NO_HOLDERS
 from memd.models.encoder import Floats
 from memd.records import Json
 from memd.service.caller import Caller
@@ -142,7 +143,7 @@ class Index:
 
     def open(self, query: Query, terms: list[int], vector: Floats | None, parts: Sequence[Part]) -> Searchable:
         weighed = self._mirror.passages.keywords(self.shelves, self._on_shelves, terms)
-        held = {term for term, its in weighed.holders.items() if len(its.rows)}
+        held = set(filter(weighed.holders.count, terms))
         keywords, asked = _searched_terms(query, weighed, held)
         return Searchable(self._mirror.passages, self._mirror.pairs, self._eligible, keywords, asked)
 
@@ -168,7 +169,8 @@ class Scan:
             counts = dict(queries.tuples("count_holders", shelves=[shelf.id for shelf in self._shelves], terms=terms))
             # Only live passages are counted, so a search of any others must also try the terms that they lack.
             held = counts.keys() if _is_of_live_memories(self._wanted) else terms
-            keywords, asked = _searched_terms(query, weigh(self._shelves, dict.fromkeys(terms, 0) | counts, {}), held)
+            weighed = weigh(self._shelves, dict.fromkeys(terms, 0) | counts, NO_HOLDERS)
+            keywords, asked = _searched_terms(query, weighed, held)
             passages, pairs = self._load(queries, keywords, vector, parts)
         eligible = np.ones(len(passages), np.bool_)
         keywords = keywords._replace(holders=passages.holders(list(keywords.weights), eligible))

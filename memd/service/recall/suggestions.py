@@ -16,8 +16,10 @@ from memd.service.recall import usefulness
 from memd.service.recall.context import LASTING, is_new, most_important
 from memd.service.recall.pipeline import NOTES, RecallOptions, Result, Search
 from memd.service.recall.pool import Pool
+from memd.service.recall.reading import read_results
 from memd.service.recall.retriever import choose_retriever
 from memd.text.prompts import asks_for_recap, is_filler
+from memd.text.speech import LONGEST_PROMPT_BYTES, sendable
 
 # By setting, the chance of being useful that the best memory needs, and that each further one does.
 LEAST_CHANCES = {"keen": (0.05, 0.15), "normal": (0.15, 0.3), "quiet": (0.4, 0.5)}
@@ -35,7 +37,7 @@ class Candidate(NamedTuple):
 
 
 class Suggest(Params, kw_only=True):
-    query: Annotated[str | None, doc("What the user has typed.")] = None
+    query: Annotated[str | None, doc("What the user has typed. Past 600 bytes, its middle is left out.")] = None
     files: Annotated[list[str] | None, doc("Instead, the files that are about to be edited.")] = None
     scope: Annotated[Name | None, doc("This scope's project and `global`. Without it, every scope.")] = None
     session: Annotated[Name | None, doc("The conversation. Its own turns are left out.")] = None
@@ -56,13 +58,14 @@ def suggest(caller: Caller, given: Suggest) -> Json:
     reply: Json = {"memories": [], "recap": []} | ({"considered": []} if given.explain else {})
     if setting == "off" or not (given.files or given.query):
         return reply
+    prompt = sendable(given.query or "", LONGEST_PROMPT_BYTES)
     conversations: list[Json] = []
     picked: list[Json] = []
     if given.files:
         with caller.queries() as queries:
             about = most_important(queries, wanted, {"file": given.files, "kind": [*LASTING, "scratch"]})
         picked = list(filter(_is_current, about))[:_MOST]
-    elif asks_for_recap(prompt := given.query or ""):
+    elif asks_for_recap(prompt):
         latest = ListConversations(scope=given.scope, except_session=given.session, limit=3)
         # One from before those that it has been given would be taken for the last.
         conversations = list(takewhile(lambda each: each["ids"][-1] not in known, latest_conversations(caller, latest)))
@@ -81,20 +84,18 @@ def suggest(caller: Caller, given: Suggest) -> Json:
     # A prompt that reads nothing is not kept in the audit trail.
     if new or conversations:
         ids = [*new, *(id for each in conversations for id in each["ids"])]
-        asked = read_event("recall", given.query, scope=given.scope, session=given.session)
+        asked = read_event("recall", prompt, scope=given.scope, session=given.session)
         caller.runtime.clock.count_day_of_use(caller.queries)
         with caller.queries() as queries:
-            read = queries.value("read_results", ids=ids, wanted=wanted, reinforced=list(new), asked=asked)
+            read = read_results(queries, ids, wanted, asked, reinforced=new).memories
         reply["memories"] = [new[memory["id"]] | memory for memory in filter(_is_current, read) if memory["id"] in new]
-    for memory in reply["memories"]:
-        del memory["strength_before"]
     return reply | {"recap": [list(as_entry(each, caller.runtime.clock.local)) for each in conversations]}
 
 
 def _considered(caller: Caller, prompt: str, wanted: CompiledFilter, given: Suggest) -> list[Candidate]:
     """Notes and turns are searched apart, so that no number of turns changes which notes are given."""
     options = RecallOptions(scope=given.scope, limit=_RECALLED, min_score=0.1, fusion="scores", rerank=False)
-    search = Search(caller, prompt, wanted, options)
+    search = Search(caller, prompt, wanted, options, "task")
     retriever = choose_retriever(caller, search.model, wanted)
     groups = [search.run_with_pool(retriever.only(kinds)) for kinds in (NOTES, ["episode"])]
     ids = [result.place.id for results, _ in groups for result in results]

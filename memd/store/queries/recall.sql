@@ -59,12 +59,9 @@ FROM unnest(%(ids)s::uuid[], %(starts)s::integer[], %(stops)s::integer[]) given(
     if_matching(given.id, %(wanted)s) m;
 
 -- name: read_results
-SELECT read_results(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s);
-
--- name: read_results_if_up_to_date
-SELECT CASE WHEN is_up_to_date(%(scopes)s::text[], %(searched)s::bigint[])
-    THEN read_results(%(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s)
-END;
+SELECT results, reinforced::text[] FROM read_results(
+    %(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s, %(scopes)s::text[], %(searched)s::bigint[]
+);
 
 -- name: outlines
 SELECT m.id::text, m.kind, m.session, m.subject, m.pinned, m.created_at, m.content

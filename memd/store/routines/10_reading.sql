@@ -179,35 +179,39 @@ BEGIN
 END
 $$;
 
--- A memory as the protocol shows it. In a FROM clause this is inlined, which is quicker for several than `memory_json`.
-CREATE FUNCTION shown(m memories, as_of timestamptz) RETURNS SETOF jsonb LANGUAGE sql STABLE AS $$
-    SELECT jsonb_build_object(
-        'id', m.id, 'content', m.content, 'scope', m.scope, 'kind', m.kind, 'importance', m.importance,
-        'confidence', m.confidence, 'tags', m.tags, 'metadata', m.metadata, 'reasoning', m.reasoning,
-        'task', m.task, 'session', m.session, 'subject', m.subject,
-        'based_on', CASE WHEN m.based_on = '{}' THEN '{}' ELSE visible_among(m.based_on) END,
-        'visibility', m.visibility, 'pinned', m.pinned, 'created_at', m.created_at, 'expires_at', m.expires_at,
-        'agent', m.agent, 'version', m.version, 'state', m.state, 'updated_at', m.updated_at,
-        'has_sensitive', m.sensitive IS NOT NULL, 'recall_count', used.recall_count,
-        'files', coalesce(m.files, '[]'), 'files_recorded', m.files IS NOT NULL,
-        'strength', round(strength(m.kind, m.importance, m.pinned, used.recall_count, today - used.last_used)::numeric, 4)
-    ) || CASE WHEN disputed_by <> '{}' THEN jsonb_build_object('disputed_by', disputed_by) ELSE '{}' END
-        || CASE WHEN m.visibility = 'team' THEN jsonb_build_object('user', m.owner) ELSE '{}' END
-        || CASE WHEN project IS NOT NULL THEN jsonb_build_object('project', project) ELSE '{}' END
-    FROM (
-        SELECT project_name(nullif(m.scope, 'global')) AS project,
-            coalesce((SELECT days_used FROM users WHERE name = m.owner), 0) AS today, CASE
-            WHEN m.state = 'active' AND EXISTS (SELECT FROM conflicts WHERE older = m.id AND is_dispute OFFSET 0)
-                THEN disputers(m.id, as_of)
-        END AS disputed_by
-        OFFSET 0
-    ) known
+-- A memory as the protocol shows it, except that the last three fields are left out there if they are null.
+CREATE TYPE shown_memory AS (
+    id uuid, content text, scope text, kind text, importance float8, confidence float8, tags text[], metadata jsonb,
+    reasoning text, task text, session text, subject text, based_on uuid[], visibility visibility, pinned boolean,
+    created_at timestamptz, expires_at timestamptz, agent text, version integer, state text, updated_at timestamptz,
+    has_sensitive boolean, recall_count integer, files jsonb, files_recorded boolean, strength numeric,
+    disputed_by uuid[], "user" text, project text
+);
+
+-- In a FROM clause this is inlined, which is quicker for several than `memory_json`.
+CREATE FUNCTION shown(m memories, as_of timestamptz) RETURNS SETOF shown_memory LANGUAGE sql STABLE AS $$
+    SELECT m.id, m.content, m.scope, m.kind, m.importance, m.confidence, m.tags, m.metadata, m.reasoning, m.task,
+        m.session, m.subject, CASE WHEN m.based_on = '{}' THEN '{}' ELSE visible_among(m.based_on) END, m.visibility,
+        m.pinned, m.created_at, m.expires_at, m.agent, m.version, m.state, m.updated_at, m.sensitive IS NOT NULL,
+        used.recall_count, coalesce(m.files, '[]'), m.files IS NOT NULL,
+        round(strength(m.kind, m.importance, m.pinned, used.recall_count, today - used.last_used)::numeric, 4),
+        CASE WHEN m.state = 'active' AND EXISTS (SELECT FROM conflicts WHERE older = m.id AND is_dispute OFFSET 0)
+            THEN nullif(disputers(m.id, as_of), '{}')
+        END,
+        CASE WHEN m.visibility = 'team' THEN m.owner END, project_name(nullif(m.scope, 'global'))
+    FROM (SELECT coalesce((SELECT days_used FROM users WHERE name = m.owner), 0) AS today) known
     LEFT JOIN (SELECT * FROM usage WHERE memory = m.id OFFSET 0) used ON true
 $$;
 
 CREATE FUNCTION memory_json(m memories, as_of timestamptz DEFAULT NULL) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    RETURN (SELECT * FROM shown(m, as_of));
+    RETURN (
+        SELECT to_jsonb(s) - ARRAY[
+            CASE WHEN s.disputed_by IS NULL THEN 'disputed_by' END, CASE WHEN s."user" IS NULL THEN 'user' END,
+            CASE WHEN s.project IS NULL THEN 'project' END
+        ]
+        FROM (SELECT * FROM shown(m, as_of) OFFSET 0) s
+    );
 END
 $$;

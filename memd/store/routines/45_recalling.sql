@@ -60,17 +60,20 @@ BEGIN
 END
 $$;
 
--- Returns the chosen memories that still pass the filter, and logs the read that `asked` describes. Each has the
--- `strength_before` it was reinforced.
-CREATE FUNCTION read_results(ids uuid[], f jsonb, reinforced uuid[], asked jsonb) RETURNS jsonb
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+-- Returns the chosen memories that still pass the filter, in order, and logs the read that `asked` describes. They are
+-- shown as they were before being `reinforced`. If `searched` is given and is not up to date, it does nothing.
+CREATE FUNCTION read_results(
+    ids uuid[], f jsonb, INOUT reinforced uuid[], asked jsonb, scopes text[], searched bigint[], OUT results json
+) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     remaining integer;
     busy uuid[];
     chosen memories[];
     result_ids uuid[];
-    results jsonb;
 BEGIN
+    IF searched IS NOT NULL AND NOT is_up_to_date(scopes, searched) THEN
+        RETURN;
+    END IF;
     IF only_reads() THEN
         reinforced := '{}';
     ELSE
@@ -88,15 +91,8 @@ BEGIN
             WHERE fits(m, f)
         );
     END IF;
-    SELECT coalesce(array_agg(m.id ORDER BY array_position(ids, m.id)), '{}'), coalesce(jsonb_agg(
-        shown || jsonb_build_object('strength_before', shown -> 'strength') || CASE
-            WHEN m.id = ANY (reinforced)
-                THEN jsonb_build_object('strength', 1.0, 'recall_count', (shown -> 'recall_count')::integer + 1)
-            ELSE '{}'
-        END ORDER BY array_position(ids, m.id)
-    ), '[]')
-    INTO result_ids, results
-    FROM unnest(chosen) m, LATERAL (SELECT * FROM shown(m, instant(f -> 'as_of')) OFFSET 0) one;
+    SELECT coalesce(array_agg(s.id), '{}'), coalesce(json_agg(s), '[]') INTO result_ids, results
+    FROM unnest(chosen) m, LATERAL (SELECT * FROM shown(m, instant(f -> 'as_of')) OFFSET 0) s;
     IF reinforced <> '{}' THEN
         UPDATE usage SET recall_count = recall_count + 1, last_used = coalesce((
             SELECT days_used FROM users WHERE name = (SELECT owner FROM unnest(chosen) WHERE id = memory)
@@ -110,6 +106,5 @@ BEGIN
             result_ids
         );
     END IF;
-    RETURN results;
 END
 $$;
