@@ -22,7 +22,7 @@ from memd.text.prompts import asks_for_recap, is_filler
 from memd.text.speech import LONGEST_PROMPT_BYTES, sendable
 
 # By setting, the chance of being useful that the best memory needs, and that each further one does.
-LEAST_CHANCES = {"keen": (0.05, 0.15), "normal": (0.15, 0.3), "quiet": (0.4, 0.5)}
+LEAST_CHANCES = {"keen": (0.05, 0.15), "normal": (0.15, 0.25), "quiet": (0.4, 0.5)}
 _RECALLED, _CONSIDERED = 14, 8
 _MOST, _MOST_TURNS = 5, 2
 # The chances are fitted on notes, and a turn that matches as well is less often of use.
