@@ -16,7 +16,7 @@ from benchmarks.prompts import count_prompt, describe
 from memd import Client
 from memd.records import Json
 from memd.service.recall.suggestions import LEAST_CHANCES
-from memd.service.recall.usefulness import Evidence, chances, chosen, words_of
+from memd.service.recall.usefulness import Evidence, by_script, chances, chosen, words_of
 
 _WEIGHTS = Path(__file__).parents[1] / "memd/service/recall/usefulness.json"
 _FOLDS = 10
@@ -83,8 +83,9 @@ def fit(examples: list[Example]) -> Json:
             are_best += [rank == 0 for rank in range(len(example.evidence))]
     inputs = np.array([list(row.values()) for row in rows])
     least, most = np.quantile(inputs, [0.005, 1], axis=0)
-    inputs = np.clip(inputs, least, most)
-    mean, scale = inputs.mean(axis=0), inputs.std(axis=0)
+    inputs = by_script(np.clip(inputs, least, most), list(rows[0]))
+    # Some hardly vary where the model cannot read, and must not be blown up.
+    mean, scale = inputs.mean(axis=0), np.tile(inputs[:, : len(least)].std(axis=0), 2)
 
     def regress(among: list[bool], labels: list[bool]) -> Json:
         fitted = LogisticRegression(C=0.3).fit((inputs[among] - mean) / scale, np.array(labels)[among])

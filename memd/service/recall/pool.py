@@ -28,6 +28,7 @@ _AT_KNEE = 0.56
 # not words. And each rare term beyond the first adds this much to the share, since one in common is often chance.
 _POWER_OF_TERMS_ALONE = 0.72
 _FURTHER_TERM = 0.05
+# Of the best by meaning, and of those by terms, so many are likely to be among the results.
 _LIKELY_BEST = 6
 
 
@@ -117,15 +118,25 @@ class Pool:
 
     def _take(self, rows: Rows) -> None:
         """Make the pool the best of these rows for each memory."""
-        passages, _, _, keywords, asked_weight = self.searchable
+        passages, _, _, keywords, _ = self.searchable
         by_memory = sorted(set(zip(passages.positions_of(rows), rows.tolist(), strict=True)))
         self._rows = np.array([row for _, row in by_memory], np.intp)
-        self.place_of = {position: place for place, (position, _) in enumerate(by_memory)}
-        self.fields = fields = passages.describe(self._rows, self.vector, keywords)
-        self.has_episodes = bool(fields.is_episode.any())
-        self.has_conversations = self.has_episodes and bool(fields.conversation.any())
+        self.place_of = {position: place for place, position in enumerate(dict(by_memory))}
+        self._weigh(passages.describe(self._rows, self.vector, keywords))
+        if len(self.place_of) < len(by_memory):
+            order = np.lexsort((-self.keywords - self.meaning, self.fields.position))
+            kept = order[np.diff(self.fields.position[order], prepend=-1) != 0]
+            self._rows = self._rows[kept]
+            self._weigh(Described._make(each[kept] for each in self.fields))
+        self.has_episodes = bool(self.fields.is_episode.any())
+        self.has_conversations = self.has_episodes and bool(self.fields.conversation.any())
+        # How much of its subject's name is in the query.
+        self.named: Scores = np.array(passages.named_shares(self.fields.subject, self.query.terms))
+
+    def _weigh(self, fields: Described) -> None:
+        self.fields = fields
         # Each term's part in the share of the query that a passage holds.
-        self.term_shares: Floats = fields.term_scores / (asked_weight or 1)
+        self.term_shares: Floats = fields.term_scores / (self.searchable.asked_weight or 1)
         self.readable = readable = self._readable(fields)
         weight: Scores | float | None = self._weighing.vector_weight
         if weight is None:
@@ -134,16 +145,11 @@ class Pool:
         self.vector_weight: Scores = readable * weight
         share = self.term_shares.sum(axis=1)
         if readable.min(initial=1) < 1:
-            further = np.clip(fields.term_scores.sum(axis=1) / keywords.rare_weight - 1, 0, 2)
+            further = np.clip(fields.term_scores.sum(axis=1) / self.searchable.keywords.rare_weight - 1, 0, 2)
             share = readable * share + (1 - readable) * (share + _FURTHER_TERM * further) ** _POWER_OF_TERMS_ALONE
         # These two are weighted.
         self.keywords: Scores = (1 - self.vector_weight) * share
         self.meaning: Scores = self.vector_weight * self._meaning(fields.cosine)
-        # How much of its subject's name is in the query.
-        self.named: Scores = np.array(passages.named_shares(self.fields.subject, self.query.terms))
-        if len(self.place_of) < len(by_memory):
-            order = np.lexsort((-self.keywords - self.meaning, fields.position))
-            self._take(self._rows[order[np.diff(fields.position[order], prepend=-1) != 0]])
 
     def _readable(self, fields: Described) -> Scores:
         """How far the model reads both the query and each passage."""

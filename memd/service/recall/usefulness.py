@@ -14,7 +14,7 @@ import numpy as np
 from memd.models.calibration import Calibration
 from memd.records import Json
 from memd.service.recall.pipeline import Result
-from memd.service.recall.pool import Pool
+from memd.service.recall.pool import Pool, Scores
 from memd.text.terms import term_counts
 
 Evidence = dict[str, float]
@@ -82,11 +82,16 @@ def chances(prompt: str, evidence: Sequence[Evidence], weights: Json) -> list[fl
     # While it is being refitted, the weights may name evidence that is no longer gathered.
     inputs = np.array([[(each | {"need": need}).get(name, 0) for name in weights["names"]] for each in evidence])
     # Nothing is known of what lies beyond the examples.
-    inputs = np.clip(inputs, weights["least"], weights["most"])
+    inputs = by_script(np.clip(inputs, weights["least"], weights["most"]), weights["names"])
     of_prompt, of_memory = (
         1 / (1 + np.exp(-inputs @ weights[part]["weights"] - weights[part]["bias"])) for part in ("prompt", "memory")
     )
     return list((of_prompt[0] * of_memory).round(3).tolist())
+
+
+def by_script(inputs: Scores, names: list[str]) -> Scores:
+    """Where the model cannot read the texts, the same evidence says other things. So there each counts once more."""
+    return np.hstack([inputs, inputs * (1 - inputs[:, [names.index("readable")]])])
 
 
 def chosen(chances: Sequence[float], first: float, further: float) -> list[int]:
