@@ -56,8 +56,9 @@ class Follower:
         """While a submenu is open, a new memory must not push another row under the pointer."""
         if is_held:
             self._lists_may_move.clear()
-        else:
+        elif not self._lists_may_move.is_set():
             self._lists_may_move.set()
+            self._status_due.set()
 
     def _watch(self) -> None:
         while not self._is_stopped:
@@ -117,7 +118,11 @@ class Follower:
                 time.sleep(min(max(rest, 3 * (time.monotonic() - began)), 10 * rest))
 
     def _read_status(self, client: Client) -> None:
-        self._publish(status=client.status(), start_failure=None, freeze=None)
+        status, shown = client.status(), self._view.current.status
+        # A panel puts a changed row in anew, and may move the open submenu as it does.
+        if shown and not self._lists_may_move.is_set():
+            status["counts"] = shown["counts"]
+        self._publish(status=status, start_failure=None, freeze=None)
 
     def _read_memories(self, client: Client) -> None:
         """These reads are audited, so they are made only after a change."""

@@ -1,6 +1,7 @@
 """The tray on a real panel, clicked with the mouse."""
 
 import json
+import time
 
 import pytest
 
@@ -43,9 +44,12 @@ def test_pause_forget_undo_and_export_by_mouse(store, owner, desktop):
 
     # A memory that arrives meanwhile does not move the rows under the pointer.
     wait_for(lambda: "The last hour (2 memories)" in desktop.labels("Forget"))
+    wait_for(lambda: desktop.labels()[0] == "Running: 3 memories")
     desktop.point_at("Forget", " ".join(ODD.split()))
     owner.store("Tabs are four spaces wide.")
-    wait_for(lambda: desktop.labels()[0] == "Running: 4 memories")
+    # Long enough for a tray that did not hold still to show it.
+    time.sleep(1.5)
+    assert desktop.labels()[0] == "Running: 3 memories"
     assert "Tabs are four spaces wide." not in desktop.labels("Forget")
     desktop.xdotool("click", 1)
     wait_for(lambda: "Tabs are four spaces wide." in desktop.labels("Forget"))
