@@ -10,7 +10,13 @@ _OPTIONS = {"hook": ("--editor", "--scope", "--timeout"), "mcp": ("--agent", "--
 def main() -> None:
     command, *words = sys.argv[1:] or [""]
     given = _plain_arguments(command, words) if command in _OPTIONS else None
-    if given is None:
+    if command == "serve" and not words:
+        # The daemon would carry click for as long as it runs.
+        from memd.daemon.main import serve as run_daemon
+        from memd.paths import Home
+
+        run_daemon(Home())
+    elif given is None:
         from memd import cli
 
         cli.main(prog_name="memd")

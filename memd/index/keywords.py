@@ -14,7 +14,7 @@ from memd.index.postings import Holders
 _IMAGINED_PASSAGES = 50
 _HIGHEST_SATURATION = 2.2
 # It is quicker to score so many rows than to work out whether that is needed.
-_FEW_HOLDERS = 2000
+_FEW_HOLDERS = 8000
 
 
 class Shelf(NamedTuple):

@@ -105,6 +105,17 @@ class Mirror:
                     if progress.revision < shelf.revision and not self._fetch(queries, shelf.id, progress):
                         break
 
+    def follow(self, queries: Queries, shelf_id: int) -> Shelf | None:
+        """Catch up with a shelf in one step, without being told its state. None if that is not possible."""
+        progress = self._progress.get(shelf_id)
+        if progress is None or not progress.fetching.acquire(blocking=False):
+            return None
+        try:
+            shelf = self._fetch(queries, shelf_id, progress)
+            return shelf if shelf and shelf.revision == progress.revision else None
+        finally:
+            progress.fetching.release()
+
     def catch_up_pairs(self, queries: Queries, shelves: Sequence[Shelf]) -> None:
         """Pairs have revisions of their own, because only a recall needs them."""
         for shelf in shelves:
@@ -119,16 +130,18 @@ class Mirror:
                     latest = rows[-1][0] if rows else progress.pair_revision
                     progress.pair_revision = latest if len(rows) == _PER_FETCH else max(latest, shelf.pair_revision)
 
-    def _fetch(self, queries: Queries, shelf_id: int, progress: _Progress) -> bool:
-        """Mirror the next batch of changes. Returns whether the shelf still exists."""
+    def _fetch(self, queries: Queries, shelf_id: int, progress: _Progress) -> Shelf | None:
+        """Mirror the next batch of changes. Returns the shelf, if it still exists."""
         rows = queries.tuples(
             "changed_passages", shelf=shelf_id, after=progress.revision, model=self.model_id, limit=_PER_FETCH
         )
         if not rows:
-            return False
-        shelf_revision, shelf_passage_count = rows[0][:2]
+            return None
+        shelf = Shelf(shelf_id, *rows[0][:3])
         changed = [
-            (revision, is_live, vector, Passage(*rest)) for _, _, revision, is_live, vector, *rest in rows if revision
+            (revision, is_live, vector, Passage(*rest))
+            for _, _, _, revision, is_live, vector, *rest in rows
+            if revision
         ]
         progress.passage_count += self.passages.replace(
             shelf_id,
@@ -136,16 +149,16 @@ class Mirror:
             [passage for _, is_live, _, passage in changed if is_live],
             read_vectors([vector for _, is_live, vector, _ in changed if is_live], self._dimensions),
         )
-        if len(changed) == _PER_FETCH and changed[-1][0] < shelf_revision:
+        if len(changed) == _PER_FETCH and changed[-1][0] < shelf.revision:
             # The batch was full, so there may be more. Staying below the shelf's revision makes `catch_up` go on.
             progress.revision = changed[-1][0]
-            return True
-        if progress.passage_count > shelf_passage_count:
+            return shelf
+        if progress.passage_count > shelf.passage_count:
             # A passage that was erased, or moved to another shelf, has no row here to say so. Only the count shows it.
             remaining = np.frombuffer(queries.tuples("live_passages", shelf=shelf_id)[0][0], ">i8")
             progress.passage_count -= self.passages.keep_only(shelf_id, remaining)
-        progress.revision = shelf_revision
-        return True
+        progress.revision = shelf.revision
+        return shelf
 
 
 def read_vectors(sent: Sequence[bytes | None], dimensions: int) -> Floats:

@@ -22,7 +22,7 @@ _LEAST_WANTED = 12
 _SHARE_OF_DIMENSIONS = 0.6
 # So many rows at a time stay in the processor's cache: whole, or one word of their signs.
 _BLOCK_ROWS = 256
-_BLOCK_WORDS = 65_536
+_BLOCK_WORDS = 131_072
 
 
 class Vectors:

@@ -54,9 +54,10 @@ def pair_up(older: Note, newer: Note, cosine: float, calibration: Calibration) -
 
 
 def _is_beyond_rules(old: Note, new: Note) -> bool:
-    """The rules take long to read several sentences, and would find nothing where so little is shared."""
-    is_long = (old.is_prose or new.is_prose) and len(old.terms | new.terms) > 12
-    return is_long and len(old.terms & new.terms) < 0.35 * max(len(old.terms), len(new.terms))
+    """The rules are slow, and in long texts that share so little they are wrong more often than right."""
+    most_terms, least_share = (12, 0.35) if old.is_prose or new.is_prose else (10, 0.25)
+    is_long = len(old.terms | new.terms) > most_terms
+    return is_long and len(old.terms & new.terms) < least_share * max(len(old.terms), len(new.terms))
 
 
 def describe(pairs: Sequence[Pair]) -> list[Features]:

@@ -32,7 +32,7 @@ def test_postings_name_every_holder_however_they_were_added(batches):
 
 def test_passing_over_common_terms_changes_no_best_row():
     random = np.random.default_rng(0)
-    shares = [0.0005, 0.004, 0.02, 0.1, 0.3, 0.6]
+    shares = [0.0005, 0.004, 0.02, 0.25, 0.4, 0.6]
     held = [np.flatnonzero(random.random(40_000) < share).astype(np.int32) for share in shares]
     bounds = np.cumsum([0, *map(len, held)])
     spans = {term: slice(*span) for term, span in enumerate(pairwise(bounds))}

@@ -22,7 +22,7 @@ from memd.models.encoder import Floats
 from memd.records import Json, Relation, Similar
 from memd.service.caller import Caller
 from memd.service.model_switch.state import Model, SecondLook
-from memd.store.database import JsonList
+from memd.store.database import JsonList, Queries
 from memd.text.terms import terms
 
 # The judge is fitted on neighbours that are chosen by these three. After a change here, run `make judge`.
@@ -134,7 +134,9 @@ def nearest_passages(
 class NeighbourSearch:
     """Make it before the write's transaction. The SQL function `neighbours` covers whatever is written in between."""
 
-    def __init__(self, caller: Caller, model: Model, scopes: Iterable[str], patience: float = math.inf) -> None:
+    def __init__(
+        self, caller: Caller, model: Model, scopes: Iterable[str], patience: float = math.inf, only_shared: bool = False
+    ) -> None:
         """If the index has not loaded after `patience` seconds, `is_ready` is false and nothing can be searched."""
         self.is_ready = True
         self._agent = caller.agent
@@ -142,14 +144,26 @@ class NeighbourSearch:
         self._calibration = model.calibration
         # By scope, visibility and, if that is private, agent.
         self._shelves: dict[tuple[str, str, str | None], Shelf] = {}
-        if scopes := list(set(scopes)):
-            with caller.queries() as queries:
-                self._shelves = {row[:3]: Shelf(*row[3:]) for row in queries.tuples("compared_shelves", scopes=scopes)}
-                shelves = list(self._shelves.values())
-                if patience < math.inf:
-                    self.is_ready = self._mirror.is_near_within(patience, caller.queries, shelves)
-                if self.is_ready:
-                    self._mirror.catch_up(queries, shelves)
+        if not (scopes := list(set(scopes))):
+            return
+        with caller.queries() as queries:
+            if only_shared and len(scopes) == 1 and self._follow_shared_shelf(queries, scopes[0]):
+                return
+            self._shelves = {row[:3]: Shelf(*row[3:]) for row in queries.tuples("compared_shelves", scopes=scopes)}
+            shelves = list(self._shelves.values())
+            if patience < math.inf:
+                self.is_ready = self._mirror.is_near_within(patience, caller.queries, shelves)
+            if self.is_ready:
+                self._mirror.catch_up(queries, shelves)
+                for key, shelf in self._shelves.items():
+                    self._mirror.remember(key, [shelf])
+
+    def _follow_shared_shelf(self, queries: Queries, scope: str) -> bool:
+        """Most writes go where an earlier one went, so there is no need to ask which shelf that is."""
+        key = (scope, "shared", None)
+        if (seen := self._mirror.last_seen(key)) and (shelf := self._mirror.follow(queries, seen[0].id)):
+            self._shelves[key] = shelf
+        return key in self._shelves
 
     def for_draft(self, scope: str, visibility: str, claim: Claim) -> Searched:
         shelf = self._shelves.get((scope, visibility, self._agent if visibility == "private" else None))

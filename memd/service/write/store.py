@@ -122,7 +122,9 @@ def prepare_drafts(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tup
     model = caller.runtime.serving_model()
     caller.runtime.clock.count_day_of_use(caller.queries)
     texts = indexer.take(model)
-    search = NeighbourSearch(caller, model, (each.scope for each in drafts if each.is_judged_now), _PATIENCE_SECONDS)
+    scopes = [each.scope for each in drafts if each.is_judged_now]
+    only_shared = all(each.visibility == "shared" for each in drafts)
+    search = NeighbourSearch(caller, model, scopes, _PATIENCE_SECONDS, only_shared)
 
     def prepare(draft: Draft, text: IndexedText) -> Prepared:
         fields, terms = draft.fields, [passage["terms"] for passage in text.passages]

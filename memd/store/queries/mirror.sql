@@ -11,7 +11,7 @@ WHERE s.scope = ANY ((SELECT %(scopes)s::text[])::text[]) AND NOT s.holds_record
 -- name: changed_passages
 -- Each row begins with the shelf's own state, which so comes from the same snapshot. With no change there is one row.
 -- The columns after the vector are those of `Passage` in memd/index/passages.py.
-SELECT s.revision, s.chunk_count, c.revision, c.live,
+SELECT s.revision, s.chunk_count, s.term_count, c.revision, c.live,
     halfvec_send(v.embedding), c.id, c.start, c.stop, c.asking, c.latin_share, c.terms, c.counts,
     uuid_send(m.id), m.position, date_part('epoch', m.created_at), coalesce(date_part('epoch', m.expires_at), 'infinity'),
     m.importance, m.confidence, m.kind, m.agent, m.subject, m.session, m.pinned, m.tags

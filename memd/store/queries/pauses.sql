@@ -1,6 +1,6 @@
 -- name: list_pauses
 SELECT jsonb_build_object('mode', mode, 'scope', scope, 'agent', agent, 'until', until)
-    || jsonb_strip_nulls(jsonb_build_object('project', project_name(scope)))
+    || jsonb_strip_nulls(jsonb_build_object('project', (SELECT * FROM named_project(scope))))
 FROM pauses_in_force ORDER BY id;
 
 -- name: scopes_closed_to_reading

@@ -12,13 +12,10 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION project_name(its_scope text) RETURNS text LANGUAGE plpgsql STABLE STRICT AS $$
-BEGIN
-    RETURN (
-        SELECT (SELECT name FROM projects WHERE id = project) FROM project_scopes
-        WHERE scope = its_scope AND owner = session_user
-    );
-END
+-- In a FROM clause this is inlined.
+CREATE FUNCTION named_project(its_scope text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+    SELECT (SELECT name FROM projects WHERE id = project) FROM project_scopes
+    WHERE scope = its_scope AND owner = session_user
 $$;
 
 -- A scope, and the others of its project. A colleague's project is the same if it shares a scope other than a path,

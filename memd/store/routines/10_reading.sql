@@ -198,7 +198,7 @@ CREATE FUNCTION shown(m memories, as_of timestamptz) RETURNS SETOF shown_memory 
         CASE WHEN m.state = 'active' AND EXISTS (SELECT FROM conflicts WHERE older = m.id AND is_dispute OFFSET 0)
             THEN nullif(disputers(m.id, as_of), '{}')
         END,
-        CASE WHEN m.visibility = 'team' THEN m.owner END, project_name(nullif(m.scope, 'global'))
+        CASE WHEN m.visibility = 'team' THEN m.owner END, (SELECT * FROM named_project(nullif(m.scope, 'global')))
     FROM (SELECT coalesce((SELECT days_used FROM users WHERE name = m.owner), 0) AS today) known
     LEFT JOIN (SELECT * FROM usage WHERE memory = m.id OFFSET 0) used ON true
 $$;
