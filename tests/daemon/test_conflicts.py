@@ -165,3 +165,14 @@ def test_a_new_subject_or_date_is_judged_again(owner, conflict):
 def test_an_edit_into_a_repeat_is_queued(owner, conflict):
     owner.update(conflict["new"]["id"], OLD)
     assert [each["reason"] for each in owner.conflicts()] == ["both say the same"]
+
+
+def test_following_a_chain_never_goes_through_all_the_disputes(store, owner):
+    """While they are few, that looks as cheap to the planner, and a plan is kept."""
+    ids = [owner.store(f"The timeout is {n} seconds.")["memory"]["id"] for n in (10, 20)]
+    store.sql("ANALYZE conflicts")
+    (followed,) = store.sql(
+        "SELECT pg_stat_get_xact_numscans('conflicts_shelf_idx'::regclass), * FROM "
+        f"(SELECT corrections_of('{{{ids[0]}}}')::text[], corrected_by('{{{ids[1]}}}')::text[] OFFSET 0) chains"
+    )
+    assert followed == (0, ids[1:], ids[:1])

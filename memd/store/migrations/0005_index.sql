@@ -23,4 +23,6 @@ CREATE INDEX ON memd.memories (expires_at) WHERE expires_at IS NOT NULL AND stat
 -- And with these, counting the others reads only an index, and counting the disputes passes over the suggestions.
 DROP INDEX memd.memories_state_idx;
 CREATE INDEX ON memd.memories (state, shelf) WHERE state <> 'active';
-CREATE INDEX ON memd.conflicts (shelf) WHERE is_dispute AND closed_at IS NULL;
+-- No open pair has a decision, and only the count says so. That keeps this from a plan for one memory's disputes,
+-- which would go through them all.
+CREATE INDEX ON memd.conflicts (shelf) WHERE is_dispute AND closed_at IS NULL AND decision IS NULL;

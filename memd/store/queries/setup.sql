@@ -87,7 +87,10 @@ SELECT jsonb_build_object(
     -- An expired memory is as good as archived, and soon will be.
     'archived', (SELECT count(*) FROM memories WHERE state = 'archived') + expired,
     'trashed', (SELECT count(*) FROM memories WHERE state = 'trashed'),
-    'conflicts', (SELECT count(*) FROM conflict_states WHERE closed_at IS NULL AND is_dispute AND state = 'pending'),
+    'conflicts', (
+        SELECT count(*) FROM conflict_states
+        WHERE is_dispute AND closed_at IS NULL AND decision IS NULL AND state = 'pending'
+    ),
     'unchecked', (
         SELECT count(*)
         FROM (SELECT memory FROM unchecked UNION SELECT memory FROM doubts WHERE %(with_doubts)s) queued,
