@@ -21,7 +21,8 @@ from memd.index.passages import Passage, Passages
 from memd.index.vectors import Floats
 from memd.store.database import Queries
 
-_PER_FETCH = 1000
+# Python keeps some of the room that a batch took.
+_PER_FETCH = 500
 # Fetching this many passages takes about as long as one search by scanning the database.
 _FAR_BEHIND = 3000
 # A removed passage keeps its room in the index. Once there are this many, starting afresh may be worth it.

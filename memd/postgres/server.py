@@ -29,6 +29,11 @@ _SETTINGS = {
     "restart_after_crash": "off",
     "max_connections": "40",
     "shared_buffers": "128MB",
+    # What these four reserve stays resident, used or not.
+    "wal_buffers": "1MB",
+    "max_worker_processes": "2",
+    "autovacuum_worker_slots": "3",
+    "max_pred_locks_per_transaction": "10",
     "work_mem": "32MB",
     "max_parallel_workers_per_gather": "0",
     # Otherwise three more processes wait for reads.
