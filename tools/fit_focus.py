@@ -24,7 +24,7 @@ from memd.text.terms import term_counts
 _WEIGHTS = Path(__file__).parents[1] / "memd/models/focus.json"
 # A note's logit is this times its cosine, and that times its share of the query's terms, as in a recall.
 _WEIGHT_OF_COSINE, _WEIGHT_OF_TERMS = 23, 6
-# Of the squared lengths of the two parts of a focus. Chosen by cross-validation over the projects.
+# Of the squared lengths of the two parts of a focus. Chosen with a third of the fitting projects left out.
 _PENALTIES = np.array([[0.0001], [0.2]])
 # Of the examples of the other purpose, which have much to teach too.
 _WEIGHT_OF_OTHERS = 0.2

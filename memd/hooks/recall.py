@@ -22,7 +22,7 @@ from memd.text.speech import LONGEST_PROMPT_BYTES, sendable, typed_by_user
 _BRIEFING_TOKENS = 1200
 _PROMPT_TOKENS = 800
 _CONVERSATIONS_IN_BRIEFING = 2
-# The daemon's limit. It shortens a prompt further, since it has the screening loaded that a safe cut needs.
+# Just under the daemon's limit. It shortens a prompt further, since it has the screening loaded that a safe cut needs.
 _LONGEST_QUERY_BYTES = 32_000
 _KEPT_SECONDS = 30 * 86400
 

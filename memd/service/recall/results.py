@@ -61,7 +61,8 @@ def _recall(caller: Caller, query: str, options: RecallOptions, keep_query: bool
         ids = [each.place.id for each in chosen]
         reinforced = ids if options.reinforce and options.as_of is None else []
         with caller.queries() as queries:
-            return _shown(chosen, read_results(queries, ids, wanted, asked, reinforced, searched), options)
+            found = read_results(queries, ids, wanted, asked, reinforced, searched)
+        return _shown(chosen, found, options)
 
     if index := index_as_last_seen(caller, search.model, wanted):
         with suppress(OutOfDate):
