@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: arm clients demo quick test lint reference judge focus suggestions
+.PHONY: arm clients demo quick test lint reference tuning judge suggestions
 
 demo: .venv/ready
 	$(BIN)/python examples/two_agents.py
@@ -33,11 +33,12 @@ lint: .venv/ready
 reference: .venv/ready
 	$(BIN)/python tools/reference.py
 
+tuning: .venv/ready
+	$(BIN)/pip install --quiet --editable '.[tuning]'
+	$(BIN)/python -m tools.fit_tuning
+
 judge: .venv/ready
 	$(BIN)/python -m tools.fit_judge
-
-focus: .venv/ready
-	$(BIN)/python -m tools.fit_focus
 
 suggestions: .venv/ready
 	$(BIN)/python -m tools.fit_suggestions

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
+from memd.models.tuning import LARGEST_WEIGHT
 from memd.records import Json
 
 _FUSED = "com.microsoft"
 _INPUTS = ("input_ids", "token_type_ids", "attention_mask")
-# Without VNNI, x86 adds pairs of products in 16 bits, which weights past 64 can overflow.
-_LARGEST_WEIGHT = 64
 
 
 class BertGraph:
@@ -71,7 +70,7 @@ class BertGraph:
 
     def _dense(self, name: str, hidden: str) -> str:
         weight, bias = self._weight_and_bias(name)
-        rows, scales = _quantised(weight, _LARGEST_WEIGHT)
+        rows, scales = _quantised(weight, LARGEST_WEIGHT)
         return self._node("DynamicQuantizeMatMul", hidden, rows.T, scales.ravel(), "", bias, domain=_FUSED)
 
     def _add_and_normalise(self, name: str, hidden: str, skipped: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from memd.errors import Unavailable
 from memd.models.encoder import Encoder, Floats, load_encoder
 from memd.models.files import WEIGHTS, ModelFiles, Progress
-from memd.models.focus import FOCUSED_LENGTH, Focus, Purpose, shipped_focus
+from memd.models.tuning import tuning_for
 
 _KNOWN_MODULES = {"Transformer", "Pooling", "Normalize"}
 _KNOWN_POOLINGS: tuple[list[str], ...] = ([], ["pooling_mode_mean_tokens"], ["pooling_mode_cls_token"])
@@ -25,6 +25,12 @@ class Recipe:
     passage_prefix: str
     # None in a store from before this was recorded.
     weights: str | None = None
+    # The digest of what memd added to those weights, if anything.
+    tuning: str | None = None
+
+    @property
+    def has_current_tuning(self) -> bool:
+        return self.tuning == tuning_for(self.name, self.revision, self.weights)
 
     @property
     def weights_choices(self) -> Sequence[str]:
@@ -40,7 +46,8 @@ def recipe_for(encoder: Encoder) -> Recipe:
     if not prompts and "e5" in model.name.lower().rpartition("/")[2].split("-"):
         prompts = {"query": "query: ", "passage": "passage: "}
     passage_prefix = prompts.get("passage") or prompts.get("document", "")
-    return Recipe(model.name, model.revision, pooling, prompts.get("query", ""), passage_prefix, model.weights_name)
+    query_prefix = prompts.get("query", "")
+    return Recipe(model.name, model.revision, pooling, query_prefix, passage_prefix, model.weights_name, encoder.tuning)
 
 
 class Embedder:
@@ -52,21 +59,14 @@ class Embedder:
         # One at a time: with int8 weights a vector depends slightly on its batch.
         return np.concatenate([self._embed([text], self.recipe.query_prefix) for text in texts])
 
-    def focused(self, query: str, purpose: Purpose) -> Floats:
-        focus = shipped_focus(self.recipe.name, purpose)
-        vector: Floats = self._embed([query], self.recipe.query_prefix, focus)[0]
-        return FOCUSED_LENGTH * vector if focus else vector
-
     def passages(self, texts: Sequence[str]) -> Floats:
         return self._embed(texts, self.recipe.passage_prefix)
 
-    def _embed(self, texts: Sequence[str], prefix: str, focus: Focus | None = None) -> Floats:
+    def _embed(self, texts: Sequence[str], prefix: str) -> Floats:
         windows = [(index, window) for index, text in enumerate(texts) for window in self._windows(text)]
         sums: dict[int, Floats] = {}
         for position, output in self.encoder.run([self.encoder.encode(prefix + text) for _, text in windows]):
-            if focus:
-                output = focus.pool(output)
-            elif output.ndim == 2:
+            if output.ndim == 2:
                 output = output[0].copy() if self.recipe.pooling == "cls" else output.mean(axis=0)
             index = windows[position][0]
             sums[index] = sums[index] + output if index in sums else output
@@ -96,8 +96,8 @@ def load_embedder(name: str, revision: str | None, progress: Progress, choices: 
 
 
 def load_as_stored(name: str, stored: Recipe | None, progress: Progress) -> Embedder:
-    """A model that the store has keeps its revision and its weights file, so choosing it again needs no network and
-    no new vectors."""
+    """A model that the store has keeps its revision and its weights file, so choosing it again needs no network. Nor
+    does it need new vectors, unless its tuning has changed."""
     if stored is None:
         return load_embedder(name, None, progress)
     embedder = load_embedder(name, stored.revision, progress, stored.weights_choices)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from memd.errors import Unavailable
 from memd.models import conversion, files, registry
 from memd.models.files import ModelFiles, Progress
+from memd.models.tuning import tuned, tuning_for
 
 Floats = NDArray[np.float32]
 
@@ -31,8 +32,9 @@ _THREADS = min(4, os.cpu_count() or 1)
 
 
 class Encoder:
-    def __init__(self, model: ModelFiles, graph: Path, threads: int) -> None:
+    def __init__(self, model: ModelFiles, graph: Path, threads: int, tuning: str | None = None) -> None:
         self.files = model
+        self.tuning = tuning
         tokenizers.set_max_threads(1)
         tokenizer = tokenizers.Tokenizer.from_file(model.folder / files.TOKENIZER)
         # Tokenizer files often ask to pad or cut every text to 128 tokens.
@@ -44,7 +46,7 @@ class Encoder:
         self.max_tokens = min(512, int(config.get("max_position_embeddings", 514)) - reserved_positions)
         self._graph = graph
         self._threads = threads
-        self._session = _session(graph, threads)
+        self._session = self._new_session(threads)
         self._bulk_session: onnxruntime.InferenceSession | None = None
         self._bulk_pool = ThreadPoolExecutor(threads, "encoder")
         self._bulk_ended = 0.0
@@ -67,7 +69,7 @@ class Encoder:
                 yield from self._run_batch(self._session, encodings, batch)
             return
         # Threads that share a batch wait for each other whenever the database takes a core. So here each has its own.
-        session = self._bulk_session = self._bulk_session or _session(self._graph, 1)
+        session = self._bulk_session = self._bulk_session or self._new_session(1)
         for start in range(0, len(batches), _BATCHES_AT_ONCE):
             some = batches[start : start + _BATCHES_AT_ONCE]
             yield from chain.from_iterable(self._bulk_pool.map(partial(self._run_batch, session, encodings), some))
@@ -95,20 +97,23 @@ class Encoder:
             for row, position in enumerate(batch)
         ]
 
-
-def _session(graph: Path, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Waking a thread for each operator is a quarter of a short text's time. They spin, but only during a run.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    # An arena would keep the memory of the largest batch for good.
-    options.enable_cpu_mem_arena = False
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    def _new_session(self, threads: int) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Waking a thread for each operator is a quarter of a short text's time. They spin, but only during a run.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # An arena would keep the memory of the largest batch for good.
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 4
+        graph = tuned(self._graph) if self.tuning else self._graph
+        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        # It would keep a copy of the whole file, in case it is asked to change providers.
+        vars(session).pop("_model_bytes", None)
+        return session
 
 
 def load_encoder(
-    name: str, revision: str | None, progress: Progress, choices: Sequence[str] = (), threads: int = _THREADS
+    name: str, revision: str | None, progress: Progress, choices: Sequence[str] = (), threads: int = _THREADS, may_tune: bool = True
 ) -> Encoder:
     """`choices` are the weights files that will do. By default that is the pinned one, if the model has one."""
     if pinned := registry.pinned(name):
@@ -117,7 +122,7 @@ def load_encoder(
     model = files.on_disk(name, revision, choices) or files.download(name, revision, progress, choices)
     # onnxruntime's errors share no base but Exception.
     try:
-        return _open(model, progress, threads)
+        return _open(model, progress, threads, may_tune)
     except Unavailable:
         raise
     except Exception as error:
@@ -126,14 +131,15 @@ def load_encoder(
     # A damaged file in the cache: fetch it once more.
     model = files.download(name, model.revision, progress, [model.weights_name], again=True)
     try:
-        return _open(model, progress, threads)
+        return _open(model, progress, threads, may_tune)
     except Exception as error:
         raise Unavailable(f"The model {name} cannot be loaded: {error}") from None
 
 
-def _open(model: ModelFiles, progress: Progress, threads: int) -> Encoder:
+def _open(model: ModelFiles, progress: Progress, threads: int, may_tune: bool) -> Encoder:
     if not model.needs_conversion:
-        return Encoder(model, model.weights, threads)
+        tuning = tuning_for(model.name, model.revision, model.weights_name) if may_tune else None
+        return Encoder(model, model.weights, threads, tuning)
     model.check_convertible()
     graph = conversion.converted_path(model)
     if graph.exists():

@@ -26,14 +26,14 @@ DEFAULT = KnownModel(
     "Xenova/all-MiniLM-L6-v2",
     "751bff37182d3f1213fa05d7196b954e230abad9",
     "onnx/model_quantized.onnx",
-    "English, the fastest; 23 MB",
+    "English, tuned for notes, the fastest; 23 MB",
 )
 E5 = KnownModel(
     "e5",
     "intfloat/e5-small-v2",
     "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     "model.safetensors",
-    "English, stronger and half as fast; 134 MB",
+    "English, half as fast; 134 MB",
 )
 MULTILINGUAL = KnownModel(
     "multilingual",

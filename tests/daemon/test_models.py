@@ -87,9 +87,9 @@ def held_at_last_memory(store):
         connection.close()
 
 
-def test_a_converted_model_agrees_with_its_published_onnx(source):
+def test_a_converted_model_agrees_with_its_published_onnx(source, folder):
     texts = [PUPPIES, "x", "getUserById fails with E1102 on Postgres 16.", "The build is slow. " * 150, *CHINESE]
-    converted, published = (load_embedder(name, None, quietly).passages(texts) for name in (str(source), DEFAULT))
+    converted, published = (load_embedder(str(each), None, quietly).passages(texts) for each in (source, folder))
     cosines = (converted * published).sum(axis=1)
     # Both are in 8 bits, and each rounds in its own way.
     assert cosines.mean() > 0.98 and cosines.min() > 0.95
@@ -208,6 +208,21 @@ def test_a_model_of_the_same_width_in_the_settings_is_switched_to(own):
     assert finds_puppies(own)
     wait_until_only(own, E5)
     assert finds_puppies(own)
+
+
+@pytest.mark.parametrize("tuning", [None, "0123456789ab"], ids=["none", "another release's"])
+def test_a_store_with_another_tuning_is_embedded_anew_and_only_once(own, tuning):
+    fill(own, 10)
+    first = wait_until_only(own, DEFAULT)
+    own.sql("UPDATE memd.models SET recipe = recipe || jsonb_build_object('tuning', %s::text)", tuning)
+    own.configure("")
+    assert contents(own.owner.recall("puppies")) == [PUPPIES]
+    wait_for(lambda: not own.sql("SELECT FROM memd.models WHERE id = %s", first))
+    second = wait_until_only(own, DEFAULT)
+    assert finds_puppies(own)
+    own.configure("")
+    assert use(own, "default")["switching_to"] is None
+    assert wait_until_only(own, DEFAULT) == second
 
 
 def test_the_old_model_serves_while_the_configured_one_is_missing(own, tmp_path):

@@ -86,7 +86,8 @@ def test_everything_is_there_and_works(own, release, load):
 def test_an_upgraded_store_is_backed_up_and_judged(own, release):
     as_store(own, release)
     own.owner.start()
-    assert own.sql("SELECT id, recipe ->> 'weights' FROM models") == [(1, "onnx/model_quantized.onnx")]
+    models = "SELECT id, recipe ->> 'weights', recipe ->> 'tuning' IS NOT NULL FROM models"
+    wait_for(lambda: own.sql(models) == [(2, "onnx/model_quantized.onnx", True)])
     assert len(list(own.home.backups.glob("before-schema-*.dump"))) == 1
     wait_for(lambda: own.owner.status()["counts"]["unchecked"] == 0)
     assert "Vitest" in own.owner.recall("how do I run the tests", scope=SCOPE)[0]["content"]

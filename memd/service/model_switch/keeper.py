@@ -1,4 +1,4 @@
-"""Loads the embedding model, and moves the store to another one when the settings name it."""
+"""Loads the embedding model, and moves the store to another one when the settings name it or memd has tuned it anew."""
 
 import dataclasses
 import logging
@@ -82,13 +82,14 @@ class ModelKeeper:
             )
         model = self._serve(row, name)
         if model is None:
-            raise Unavailable(f"The files of {name} here are not those that the team's database was prepared with.")
+            differs = "tuning of {} in this release of memd is not the one" if row["recipe"].get("tuning") else "files of {} here are not those"
+            raise Unavailable(f"The {differs.format(name)} that the team's database was prepared with.")
         self._embed_missing(model)
         self._resource.provide(model)
 
     def _is_wanted(self, row: Json, name: str) -> bool:
         recipe = Recipe(**row["recipe"])
-        return recipe == self._chosen.recipe if self._chosen else recipe.name == name
+        return recipe == self._chosen.recipe if self._chosen else recipe.name == name and recipe.has_current_tuning
 
     def _serve(self, row: Json, wanted_name: str) -> Model | None:
         """Put the store's serving model to use, if it can still be had."""
@@ -106,13 +107,13 @@ class ModelKeeper:
         return model
 
     def _load(self, row: Json) -> Model | None:
-        """The model of a row, unless its folder now holds another."""
+        """The model of a row, unless its folder now holds another, or its tuning is another release's."""
         recipe = Recipe(**row["recipe"])
         if self._chosen and self._chosen.recipe == recipe:
             encoder = self._chosen.encoder
         else:
-            encoder = load_encoder(recipe.name, recipe.revision, self._resource.report, recipe.weights_choices)
-        if encoder.files.revision != recipe.revision:
+            encoder = load_encoder(recipe.name, recipe.revision, self._resource.report, recipe.weights_choices, may_tune=bool(recipe.tuning))
+        if (encoder.files.revision, encoder.tuning) != (recipe.revision, recipe.tuning):
             return None
         if recipe.weights is None and not self._runtime.is_team:
             recipe = dataclasses.replace(recipe, weights=encoder.files.weights_name)

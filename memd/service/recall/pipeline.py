@@ -11,7 +11,6 @@ import numpy as np
 from memd.index.column import Rows
 from memd.index.pairs import Pair, Pairs, positions_in
 from memd.models.encoder import Floats
-from memd.models.focus import Purpose
 from memd.records import Kind
 from memd.service.caller import Caller
 from memd.service.filters import CompiledFilter
@@ -69,14 +68,13 @@ class Search:
     """One query. It can be run again with another retriever, without being embedded again."""
 
     def __init__(
-        self, caller: Caller, text: str, wanted: CompiledFilter, options: RecallOptions, purpose: Purpose = "question"
+        self, caller: Caller, text: str, wanted: CompiledFilter, options: RecallOptions
     ) -> None:
         runtime = caller.runtime
         self.model = runtime.serving_model()
         self._caller = caller
         self._wanted = wanted
         self._options = options
-        self._purpose = purpose
         now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
         self._query = Query(text, runtime.clock.local(now))
         self._is_by_signals = (options.fusion or runtime.config.fusion) == "scores"
@@ -121,7 +119,7 @@ class Search:
         if self._options.vector_weight == 0:
             return None
         if text not in self._vectors:
-            self._vectors[text] = self.model.embedder.focused(text, self._purpose)
+            self._vectors[text] = self.model.embedder.queries([text])[0]
         return self._vectors[text]
 
     def _parts(self, subjects: list[str]) -> list[Part]:

@@ -95,7 +95,7 @@ def suggest(caller: Caller, given: Suggest) -> Json:
 def _considered(caller: Caller, prompt: str, wanted: CompiledFilter, given: Suggest) -> list[Candidate]:
     """Notes and turns are searched apart, so that no number of turns changes which notes are given."""
     options = RecallOptions(scope=given.scope, limit=_RECALLED, min_score=0.1, fusion="scores", rerank=False)
-    search = Search(caller, prompt, wanted, options, "task")
+    search = Search(caller, prompt, wanted, options)
     retriever = choose_retriever(caller, search.model, wanted)
     groups = [search.run_with_pool(retriever.only(kinds)) for kinds in (NOTES, ["episode"])]
     ids = [result.place.id for results, _ in groups for result in results]

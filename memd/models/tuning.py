@@ -1,0 +1,37 @@
+"""Tunes the default model to find the note that a question or a task is after. tools/fit_tuning.py fits tuning.npz.
+
+That file has a change for each of the model's matrices, as two thin factors. They are multiplied out and added when the
+model is loaded, so the tuned model is as fast and as small as the published one, and needs no download of its own.
+"""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from memd.models import registry
+
+FACTORS = Path(__file__).with_name("tuning.npz")
+# Without VNNI, x86 adds pairs of products in 16 bits, which weights past 64 can overflow.
+LARGEST_WEIGHT = 64
+
+
+@cache
+def tuning_for(name: str, revision: str, weights: str | None) -> str | None:
+    """The digest of the tuning that this release has for these weights, if it has one."""
+    if (name, revision, weights) != (registry.DEFAULT.name, registry.DEFAULT.revision, registry.DEFAULT.weights):
+        return None
+    return hashlib.sha256(FACTORS.read_bytes()).hexdigest()[:12]
+
+
+def tuned(graph: Path) -> bytes:
+    """The file is pinned, so a matrix is known by where its bytes start. Parsing it would take the `onnx` package
+    into the daemon."""
+    content = bytearray(graph.read_bytes())
+    with np.load(FACTORS) as factors:
+        for start in factors["starts"].tolist():
+            change = factors[f"down{start}"].astype(np.float32) @ factors[f"up{start}"].astype(np.float32)
+            matrix = np.frombuffer(content, np.int8, change.size, start).reshape(change.shape)
+            matrix[:] = np.rint(matrix + change).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT)
+    return bytes(content)
