@@ -72,7 +72,9 @@ def read_lesson(path: Path) -> Lesson:
     )
     is_wanted = torch.tensor(fact_of_query)[:, None] == torch.tensor(fact_of_note)
     is_same_fact = torch.tensor(fact_of_note)[:, None] == torch.tensor(fact_of_note)
-    return Lesson(list(notes), list(queries), torch.tensor(weights), is_wanted, _term_shares(notes, queries), is_same_fact)
+    return Lesson(
+        list(notes), list(queries), torch.tensor(weights), is_wanted, _term_shares(notes, queries), is_same_fact
+    )
 
 
 def _term_shares(notes: Sequence[str], queries: Sequence[str]) -> Tensor:
@@ -166,7 +168,9 @@ class Pupil:
 
 def loss_of(pupil: Pupil, lesson: Lesson) -> Tensor:
     notes = pupil.embed(lesson.notes)
-    of_queries = _losses(pupil.embed(lesson.queries) @ notes.T, lesson.term_shares, lesson.is_wanted, _COSINE_OF_NO_NOTE)
+    of_queries = _losses(
+        pupil.embed(lesson.queries) @ notes.T, lesson.term_shares, lesson.is_wanted, _COSINE_OF_NO_NOTE
+    )
 
     def without_itself(square: Tensor) -> Tensor:
         return square[~torch.eye(len(square), dtype=torch.bool)].view(len(square), -1)

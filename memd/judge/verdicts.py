@@ -17,7 +17,7 @@ _DISPUTE_OF_FEW_WORDS = 0.8
 _FEW_TERMS = 8
 # The word rules are right about most tidy one-liners, so their conflicts need less support.
 _DISPUTE_BY_RULES = 0.3
-# Enough to bring a newer memory along in recall, whatever the query.
+# Enough to bring a newer memory along in recall, whatever the query. It may come second.
 LIKELY = 0.3
 # Enough to put the newer first when both match the query about as well.
 _POSSIBLE = 0.08

@@ -113,7 +113,12 @@ class Encoder:
 
 
 def load_encoder(
-    name: str, revision: str | None, progress: Progress, choices: Sequence[str] = (), threads: int = _THREADS, may_tune: bool = True
+    name: str,
+    revision: str | None,
+    progress: Progress,
+    choices: Sequence[str] = (),
+    threads: int = _THREADS,
+    may_tune: bool = True,
 ) -> Encoder:
     """`choices` are the weights files that will do. By default that is the pinned one, if the model has one."""
     if pinned := registry.pinned(name):

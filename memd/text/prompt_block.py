@@ -76,7 +76,7 @@ def notes_on(memory: Mapping[str, Any]) -> list[str]:
     if "disputed_by" in memory:
         notes.append("DISPUTED by a newer memory")
     elif "maybe_replaced_by" in memory:
-        notes.append("maybe outdated by a newer memory above")
+        notes.append("maybe outdated by a newer memory")
     return notes + notes_on_files(memory)
 
 

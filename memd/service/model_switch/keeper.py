@@ -82,7 +82,11 @@ class ModelKeeper:
             )
         model = self._serve(row, name)
         if model is None:
-            differs = "tuning of {} in this release of memd is not the one" if row["recipe"].get("tuning") else "files of {} here are not those"
+            differs = (
+                "tuning of {} in this release of memd is not the one"
+                if row["recipe"].get("tuning")
+                else "files of {} here are not those"
+            )
             raise Unavailable(f"The {differs.format(name)} that the team's database was prepared with.")
         self._embed_missing(model)
         self._resource.provide(model)
@@ -112,7 +116,13 @@ class ModelKeeper:
         if self._chosen and self._chosen.recipe == recipe:
             encoder = self._chosen.encoder
         else:
-            encoder = load_encoder(recipe.name, recipe.revision, self._resource.report, recipe.weights_choices, may_tune=bool(recipe.tuning))
+            encoder = load_encoder(
+                recipe.name,
+                recipe.revision,
+                self._resource.report,
+                recipe.weights_choices,
+                may_tune=bool(recipe.tuning),
+            )
         if (encoder.files.revision, encoder.tuning) != (recipe.revision, recipe.tuning):
             return None
         if recipe.weights is None and not self._runtime.is_team:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memd.index.pairs import Pair
-from memd.judge.verdicts import LIKELY
+from memd.judge.verdicts import DISPUTE, LIKELY
 from memd.records import Json
 
 # A memory with this share of another's score answers the query about as well.
@@ -33,6 +33,9 @@ class Place:
     lifted_by: Pair | None = None
     # The id of the place whose score it has, if it was lifted.
     lifted_to: str | None = None
+
+    def lift(self, pair: Pair, to: "Place") -> None:
+        self.score, self.lifted_by, self.lifted_to = to.score, pair, to.id
 
     @property
     def folded(self) -> list[str]:
@@ -69,27 +72,43 @@ def arrange(contenders: Mapping[str, Contender], pairs: Iterable[Pair]) -> Itera
 
     placed: set[str] = set()
     for first in map(place_of.__getitem__, contenders):
-        # Each step is a place, with how sure it is that it replaces the first.
-        path = [] if first.id in placed else [(first, 1.0)]
-        placed.add(first.id)
-        while path:
-            place, sureness = path[-1]
-            for pair in place.replaced_by:
-                newer, further = place_of[pair.newer], sureness * (1 if pair.is_dispute else pair.confidence)
-                # What is sure to replace a memory goes wherever that one goes.
-                if newer.id not in placed and (pair.is_dispute or further >= _sureness_to_lift(newer, first)):
-                    newer.score, newer.lifted_by, newer.lifted_to = first.score, pair, first.id
-                    placed.add(newer.id)
-                    path.append((newer, further))
-                    break
-            else:
-                yield path.pop()[0]
+        if first.id in placed:
+            continue
+        above = list(_after_its_replacements(first, first, place_of, placed))
+        yield from above
+        # A likely replacement that matches too poorly to go above comes next.
+        for pair in (pair for place in above for pair in place.replaced_by if pair.confidence >= LIKELY):
+            if (newer := place_of[pair.newer]).id not in placed:
+                newer.lift(pair, first)
+                yield from _after_its_replacements(newer, first, place_of, placed)
+
+
+def _after_its_replacements(
+    start: Place, first: Place, place_of: dict[str, Place], placed: set[str]
+) -> Iterator[Place]:
+    """What goes above `start`, and then that itself. They are lifted to `first`, and added to `placed`."""
+    # Each step is a place, with how sure it is that it replaces the start.
+    path = [(start, 1.0)]
+    placed.add(start.id)
+    while path:
+        place, sureness = path[-1]
+        for pair in place.replaced_by:
+            newer, further = place_of[pair.newer], sureness * (1 if pair.is_dispute else pair.confidence)
+            # What is sure to replace a memory goes wherever that one goes.
+            if newer.id not in placed and (pair.is_dispute or further >= _sureness_to_lift(newer, first)):
+                newer.lift(pair, first)
+                placed.add(newer.id)
+                path.append((newer, further))
+                break
+        else:
+            yield path.pop()[0]
 
 
 def _sureness_to_lift(newer: Place, older: Place) -> float:
-    """The better a newer memory answers the query by itself, the less it takes to put it first."""
+    """The better a newer memory answers the query by itself, the less it takes to put it first. At this line it is
+    about as likely to be a replacement as another fact on the same topic."""
     shortfall = 1 - newer.own_score / older.own_score if older.own_score else 1
-    return min(LIKELY, shortfall / 3)
+    return min(DISPUTE, shortfall)
 
 
 def _fold(contenders: Mapping[str, Contender], repeats: list[Pair]) -> dict[str, Place]:

@@ -67,9 +67,7 @@ class Result(NamedTuple):
 class Search:
     """One query. It can be run again with another retriever, without being embedded again."""
 
-    def __init__(
-        self, caller: Caller, text: str, wanted: CompiledFilter, options: RecallOptions
-    ) -> None:
+    def __init__(self, caller: Caller, text: str, wanted: CompiledFilter, options: RecallOptions) -> None:
         runtime = caller.runtime
         self.model = runtime.serving_model()
         self._caller = caller

@@ -18,11 +18,11 @@ from memd.service.recall.retriever import REACH, Part, Searchable, narrowing_for
 Scores = NDArray[np.float64]
 
 # A note says what it is about, so its meaning counts most. A turn leans on those around it, and its words say more.
-_VECTOR_WEIGHT = 0.78
+_VECTOR_WEIGHT = 0.82
 _VECTOR_WEIGHT_OF_TURNS = 0.52
 # Meaning is in proportion to the standard deviations by which two texts are closer than chance, so that it means the
 # same with any model. Above the knee, what is left to 1 is shared out up to an equal text.
-_KNEE = 8.1
+_KNEE = 8.7
 _AT_KNEE = 0.56
 # Where there is no meaning to go by, a smaller share of the terms must do, since most pairs of Chinese characters are
 # not words. And each rare term beyond the first adds this much to the share, since one in common is often chance.

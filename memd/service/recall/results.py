@@ -29,7 +29,7 @@ class Recall(RecallOptions, kw_only=True):
 @method("memory.recall", access="anyone", resend="always", result="`{memories}`, best first, each with `score`")
 def recall(caller: Caller, given: Recall) -> Json:
     """Finds the memories that best match a query. A long memory also has its matching `passage`. A result's
-    `repeats` are the memories folded into it, and `maybe_replaced_by` the newer ones put above it."""
+    `repeats` are the memories folded into it, and `maybe_replaced_by` the newer ones put beside it."""
     if not given.keep_query:
         caller.require_owner("keep a query out of the audit trail")
     return {"memories": _recall(caller, given.query, given, given.keep_query)}
