@@ -13,7 +13,7 @@ _REPEAT = 0.27
 DISPUTE = 0.57
 # A few words give the network little to go by, and it is too sure of them.
 _REPEAT_OF_FEW_WORDS = 0.6
-_DISPUTE_OF_FEW_WORDS = 0.8
+_DISPUTE_OF_FEW_WORDS = 0.7
 _FEW_TERMS = 8
 # The word rules are right about most tidy one-liners, so their conflicts need less support.
 _DISPUTE_BY_RULES = 0.3

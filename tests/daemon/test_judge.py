@@ -52,12 +52,17 @@ def test_a_change_told_in_prose_is_recalled_first_everywhere(store, owner):
         assert "Vitest" in block and "npm test" not in block
 
 
-def test_a_likely_change_is_lifted_without_a_conflict(store, owner):
+def test_a_likely_change_comes_first_only_if_it_fits_the_query_and_else_second(store, owner):
     old, new = put(owner, JEST, VITEST)
+    (other,) = put(owner, "The linter's rules are in a config of their own, which the whole monorepo shares with CI.")
     store.sql("UPDATE conflicts SET is_dispute = false, confidence = 0.3")
-    first, second = owner.recall("config", vector_weight=0)
+    first, second = owner.recall("Jest unit tests", vector_weight=0)
     assert (first["id"], second["id"], second["maybe_replaced_by"]) == (new, old, [new])
     assert "disputed_by" not in second
+    # The newer one does not hold this word.
+    found = owner.recall("config", vector_weight=0, explain=True)
+    assert ids(found) == [old, new, other]
+    assert found[0]["maybe_replaced_by"] == [new] and "likely_correction" in found[1]["explain"]
     assert (owner.conflicts(), len(owner.conflicts(state="suggested"))) == ([], 1)
     assert "maybe outdated" in owner.context("jest.config.js")["text"]
 

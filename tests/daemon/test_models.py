@@ -221,6 +221,7 @@ def test_a_store_with_another_tuning_is_embedded_anew_and_only_once(own, tuning)
     second = wait_until_only(own, DEFAULT)
     assert finds_puppies(own)
     own.configure("")
+    own.owner.start()
     assert use(own, "default")["switching_to"] is None
     assert wait_until_only(own, DEFAULT) == second
 

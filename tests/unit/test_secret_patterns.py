@@ -136,6 +136,8 @@ def test_kinds_do_not_repeat() -> None:
         "sk-learn and sk-learn-compatible-estimators",
         "Use Bearer authentication",
         f"The file starts with {KEY_START} as usual",
+        "make -C ~/src/linux M=$PWD LLVM=1 W=1",
+        "make O=$OLDPWD LLVM=1",
     ],
 )
 def test_harmless_text_is_untouched(text: str) -> None:

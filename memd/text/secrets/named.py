@@ -198,6 +198,9 @@ def _length_of_secret(given: _Given, found: re.Match[str]) -> int:
     value = given.value
     if len(value) < 3 or value.startswith("--") or _IN_A_NAME.search(given.before):
         return 0
+    # The shell's current or last folder, with the next word of a command.
+    if given.written_name == "PWD" and given.how == "beside" and given.before.endswith(("$", "$old")):
+        return 0
     if is_harmless(value) or (not given.quote and (is_code(found["value"]) or is_harmless(value.lstrip("([")))):
         return 0
     if _IS_PASSWORD.match(given.name):
