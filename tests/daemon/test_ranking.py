@@ -131,7 +131,9 @@ def test_reciprocal_rank_fusion_is_selectable(owner):
 
 def test_reranking_prefers_the_answer_to_an_echo(owner):
     answer = "Berlin has about 3.7 million inhabitants."
-    owner.store_many({"content": text, "dedup": False} for text in (answer, "Many people who live in Berlin love its museums."))
+    owner.store_many(
+        {"content": text, "dedup": False} for text in (answer, "Many people who live in Berlin love its museums.")
+    )
     query = "How many people live in Berlin?"
     gaps = []
     for rerank in (False, True):

@@ -11,7 +11,7 @@ SILENT_CHANGE = (
 )
 PARALLEL = (
     "Uploads to the avatar bucket are limited to 5 MB.",
-    "Invoices are kept for 10 years, as the tax office demands.",
+    "The marketing site is built with Astro and lives in its own repository.",
 )
 JEST = "The project uses Jest for unit tests. Run them with npm test. The config is in jest.config.js."
 VITEST = "Migrated the unit tests from Jest to Vitest because ESM mocking kept breaking. The command is npx vitest."
