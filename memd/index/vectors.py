@@ -5,6 +5,7 @@ Unlike a graph index, this is as good under any filter, and costs nothing to add
 """
 
 from bisect import bisect_left
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,10 @@ _SHARE_OF_DIMENSIONS = 0.6
 # So many rows at a time stay in the processor's cache: whole, or one word of their signs.
 _BLOCK_ROWS = 256
 _BLOCK_WORDS = 131_072
+# From so many rows on, a second thread compares some of the signs. It takes a while to wake, and so gets under half.
+_LEAST_TO_SHARE = 60_000
+_SHARE_OF_HELPER = 0.45
+_helper = ThreadPoolExecutor(1, "index")
 
 
 class Vectors:
@@ -66,14 +71,28 @@ class Vectors:
         opposite_words, telling_words = _words(np.array([offsets <= 0, telling]))
         most = 1 + np.count_nonzero(telling)
         agreements = np.ones(len(eligible), np.min_scalar_type(most))
-        for start in range(0, len(eligible), _BLOCK_WORDS):
-            block = slice(start, start + _BLOCK_WORDS)
-            its_agreements = agreements[block]
-            for signs, opposite, mask in zip(self._signs, opposite_words, telling_words, strict=True):
-                agreeing = signs.values[block] ^ opposite
-                agreeing &= mask
-                its_agreements += np.bitwise_count(agreeing)
-        agreements *= eligible
+
+        def compare(first: int, last: int) -> None:
+            for start in range(first, last, _BLOCK_WORDS):
+                block = slice(start, min(last, start + _BLOCK_WORDS))
+                its_agreements = agreements[block]
+                for signs, opposite, mask in zip(self._signs, opposite_words, telling_words, strict=True):
+                    agreeing = signs.values[block] ^ opposite
+                    agreeing &= mask
+                    its_agreements += np.bitwise_count(agreeing)
+                its_agreements *= eligible[block].view(np.uint8)
+
+        if len(eligible) < _LEAST_TO_SHARE:
+            compare(0, len(eligible))
+        else:
+            middle = int(_SHARE_OF_HELPER * len(eligible))
+            helping = _helper.submit(compare, 0, middle)
+            compare(middle, len(eligible))
+            # It may be busy with another index, or not have been given a core.
+            if helping.cancel():
+                compare(0, middle)
+            else:
+                helping.result()
         # Among so few different values, a few counts find the threshold ten times as fast as a partition.
         least = bisect_left(range(most), True, key=lambda each: int(np.count_nonzero(agreements > each)) < size)
         return (agreements >= least).nonzero()[0]

@@ -5,6 +5,7 @@ model is loaded, so the tuned model is as fast and as small as the published one
 """
 
 import hashlib
+import io
 from functools import cache
 from pathlib import Path
 
@@ -18,18 +19,24 @@ LARGEST_WEIGHT = 64
 
 
 @cache
+def _factors() -> bytes:
+    """Read once, so that an upgrade under a running daemon cannot give two of its sessions different tunings."""
+    return FACTORS.read_bytes()
+
+
+@cache
 def tuning_for(name: str, revision: str, weights: str | None) -> str | None:
     """The digest of the tuning that this release has for these weights, if it has one."""
     if (name, revision, weights) != (registry.DEFAULT.name, registry.DEFAULT.revision, registry.DEFAULT.weights):
         return None
-    return hashlib.sha256(FACTORS.read_bytes()).hexdigest()[:12]
+    return hashlib.sha256(_factors()).hexdigest()[:12]
 
 
 def tuned(graph: Path) -> bytes:
     """The file is pinned, so a matrix is known by where its bytes start. Parsing it would take the `onnx` package
     into the daemon."""
     content = bytearray(graph.read_bytes())
-    with np.load(FACTORS) as factors:
+    with np.load(io.BytesIO(_factors())) as factors:
         for start in factors["starts"].tolist():
             change = factors[f"down{start}"].astype(np.float32) @ factors[f"up{start}"].astype(np.float32)
             matrix = np.frombuffer(content, np.int8, change.size, start).reshape(change.shape)

@@ -217,7 +217,7 @@ def test_a_store_with_another_tuning_is_embedded_anew_and_only_once(own, tuning)
     own.sql("UPDATE memd.models SET recipe = recipe || jsonb_build_object('tuning', %s::text)", tuning)
     own.configure("")
     assert contents(own.owner.recall("puppies")) == [PUPPIES]
-    wait_for(lambda: not own.sql("SELECT FROM memd.models WHERE id = %s", first))
+    wait_for(lambda: not own.sql("SELECT id FROM memd.models WHERE id = %s", first))
     second = wait_until_only(own, DEFAULT)
     assert finds_puppies(own)
     own.configure("")

@@ -47,6 +47,26 @@ def test_preparing_is_all_or_nothing_and_safe_to_repeat(server, new_home):
     join_and_leave(server.url("alice", "fresh"))
 
 
+def test_a_team_keeps_its_untuned_model_until_the_administrator_switches(server, new_home):
+    server.create("untuned")
+    server.prepare("untuned", ["alice"])
+    retune = "UPDATE models SET recipe = recipe || '{{\"tuning\": {}}}'".format
+    server.sql("untuned", retune("null"))
+    store = new_home("alice")
+    store.configure(f'database_url = "{server.url("alice", "untuned")}"')
+    store.owner.store("Puppies need daily walks.")
+    assert "--model default" in store.owner.status()["suggestion"]
+    assert not team.prepare(server.url("postgres", "untuned"), [], [], None)["switched"]
+    assert team.prepare(server.url("postgres", "untuned"), [], [], "default")["switched"]
+    wait_for(lambda: not store.owner.status()["suggestion"])
+    wait_for(lambda: store.owner.recall("exercise for a young dog", vector_weight=1))
+
+    store.owner.stop()
+    server.sql("untuned", retune('"0123456789ab"'))
+    with pytest.raises(Unavailable, match="Install that release"):
+        store.owner.start()
+
+
 def test_a_member_never_migrates_and_the_administrator_upgrades(server, spare):
     url = server.url("alice", spare)
     server.sql(spare, "UPDATE schema_state SET migrations = migrations + 1")

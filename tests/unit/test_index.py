@@ -1,5 +1,6 @@
 """The index in the daemon's memory, by itself."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -66,6 +67,22 @@ def test_the_shortlist_holds_the_nearest_vectors_under_any_filter(offset):
             assert eligible[rows].all()
             missed += len(set(nearest) - set(rows[np.argsort(cosines)[-40:]]))
         assert missed <= 4
+
+
+def test_two_threads_find_the_shortlist_that_one_does(monkeypatch):
+    random = np.random.default_rng(0)
+    vectors = Vectors(384)
+    vectors.extend(random.normal(0, 1, (9001, 384)).astype(np.float32))
+    queries, eligible = random.normal(0, 1, (20, 384)).astype(np.float32), random.random(9001) < 0.7
+
+    def shortlist(query):
+        return vectors.candidates(query, eligible, 40)[0].tolist()
+
+    alone = list(map(shortlist, queries))
+    monkeypatch.setattr("memd.index.vectors._LEAST_TO_SHARE", 0)
+    monkeypatch.setattr("memd.index.vectors._BLOCK_WORDS", 1000)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(shortlist, queries)) == alone
 
 
 def row_of_pairs(relation, is_dispute):

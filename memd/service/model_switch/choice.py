@@ -94,6 +94,11 @@ def suggestion(runtime: Runtime, queries: Queries) -> str | None:
     model = runtime.model.value
     if model is None or registry.MULTILINGUAL.name in _serving_and_coming(runtime):
         return None
+    if runtime.is_team and not model.embedder.recipe.has_current_tuning:
+        return (
+            "The team's model lacks memd's tuning, so recall is right less often: ask the administrator for "
+            f"`memd team prepare URL --model {registry.DEFAULT.alias}`."
+        )
     texts = queries.values("sample_recent_texts")
     unreadable = sum(model.calibration.readable_share(text) < 0.5 for text in texts)
     if unreadable < max(_UNREADABLE_COUNT_TO_SUGGEST, _UNREADABLE_SHARE_TO_SUGGEST * len(texts)):
@@ -110,6 +115,8 @@ def _serving_and_coming(runtime: Runtime) -> tuple[str | None, str | None]:
     if model is None:
         return None, None if runtime.is_team else wanted
     recipe = model.embedder.recipe
+    if wanted in (None, recipe.name) and not (recipe.has_current_tuning or runtime.is_team):
+        return recipe.name, recipe.name
     # A folder keeps its name when its files change.
     is_settled = recipe == chosen.recipe if chosen else wanted in (None, recipe.name)
     return recipe.name, None if is_settled else wanted

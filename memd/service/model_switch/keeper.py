@@ -81,13 +81,13 @@ class ModelKeeper:
                 f"cannot be mixed. Run `memd model use {name}`."
             )
         model = self._serve(row, name)
-        if model is None:
-            differs = (
-                "tuning of {} in this release of memd is not the one"
-                if row["recipe"].get("tuning")
-                else "files of {} here are not those"
+        if model is None and row["recipe"].get("tuning"):
+            raise Unavailable(
+                f"The team's database was prepared by a release of memd that tunes {name} otherwise. Install that "
+                "release, or ask the administrator to run `memd team prepare URL --model default` with this one."
             )
-            raise Unavailable(f"The {differs.format(name)} that the team's database was prepared with.")
+        if model is None:
+            raise Unavailable(f"The files of {name} here are not those that the team's database was prepared with.")
         self._embed_missing(model)
         self._resource.provide(model)
 

@@ -1,4 +1,4 @@
-"""Puts a memory's replacements above it, and folds its repeats into it."""
+"""Puts a memory's replacements beside it, and folds its repeats into it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,7 +26,7 @@ class Place:
     id: str
     # Of its best wording.
     own_score: float
-    # That, or the score of what it was lifted above.
+    # That, or the score of what it was lifted to.
     score: float
     repeats: list[Pair] = field(default_factory=list)
     replaced_by: list[Pair] = field(default_factory=list)
@@ -59,6 +59,12 @@ class Place:
         ]
 
 
+class _Step(NamedTuple):
+    place: Place
+    # That it replaces the place from which the steps began.
+    sureness: float
+
+
 def arrange(contenders: Mapping[str, Contender], pairs: Iterable[Pair]) -> Iterator[Place]:
     """The contenders come best first. A pair counts only if both its memories are among them."""
     pairs = [pair for pair in pairs if pair.older in contenders and pair.newer in contenders]
@@ -74,22 +80,23 @@ def arrange(contenders: Mapping[str, Contender], pairs: Iterable[Pair]) -> Itera
     for first in map(place_of.__getitem__, contenders):
         if first.id in placed:
             continue
-        above = list(_after_its_replacements(first, first, place_of, placed))
-        yield from above
-        # A likely replacement that matches too poorly to go above comes next.
-        for pair in (pair for place in above for pair in place.replaced_by if pair.confidence >= LIKELY):
-            if (newer := place_of[pair.newer]).id not in placed:
-                newer.lift(pair, first)
-                yield from _after_its_replacements(newer, first, place_of, placed)
+        steps = list(_after_its_replacements(_Step(first, 1), first, place_of, placed))
+        # A likely replacement that matches too poorly to go above comes next, and then its own.
+        for place, sureness in steps:
+            for pair in place.replaced_by:
+                newer = _Step(place_of[pair.newer], sureness * pair.confidence)
+                if newer.place.id not in placed and newer.sureness >= LIKELY:
+                    newer.place.lift(pair, first)
+                    steps += _after_its_replacements(newer, first, place_of, placed)
+        yield from (step.place for step in steps)
 
 
 def _after_its_replacements(
-    start: Place, first: Place, place_of: dict[str, Place], placed: set[str]
-) -> Iterator[Place]:
+    start: _Step, first: Place, place_of: dict[str, Place], placed: set[str]
+) -> Iterator[_Step]:
     """What goes above `start`, and then that itself. They are lifted to `first`, and added to `placed`."""
-    # Each step is a place, with how sure it is that it replaces the start.
-    path = [(start, 1.0)]
-    placed.add(start.id)
+    path = [start]
+    placed.add(start.place.id)
     while path:
         place, sureness = path[-1]
         for pair in place.replaced_by:
@@ -98,10 +105,10 @@ def _after_its_replacements(
             if newer.id not in placed and (pair.is_dispute or further >= _sureness_to_lift(newer, first)):
                 newer.lift(pair, first)
                 placed.add(newer.id)
-                path.append((newer, further))
+                path.append(_Step(newer, further))
                 break
         else:
-            yield path.pop()[0]
+            yield path.pop()
 
 
 def _sureness_to_lift(newer: Place, older: Place) -> float:

@@ -60,7 +60,7 @@ class Result(NamedTuple):
     parts: dict[str, float]
     # Of the passage that matched, in the content.
     span: slice
-    # Its place in the pool, or that of the memory that it was lifted above.
+    # Its place in the pool, or that of the memory that it was lifted to.
     matched_at: int
 
 

@@ -21,8 +21,8 @@ LEFT JOIN LATERAL (
     ORDER BY revision LIMIT (SELECT %(limit)s::integer)
 ) c ON true
 LEFT JOIN LATERAL (SELECT * FROM memories WHERE id = c.memory AND c.live OFFSET 0) m ON true
-LEFT JOIN LATERAL (SELECT * FROM vectors WHERE chunk = c.id AND model = %(model)s AND c.live OFFSET 0) v ON true
-WHERE s.id = %(shelf)s
+LEFT JOIN LATERAL (SELECT * FROM vectors WHERE chunk = c.id AND model = (SELECT %(model)s::smallint) AND c.live OFFSET 0) v ON true
+WHERE s.id = (SELECT %(shelf)s::bigint)
 ORDER BY c.revision;
 
 -- name: changed_pairs
