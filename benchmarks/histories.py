@@ -17,7 +17,14 @@ from memd import Client
 
 # The least share, or for "true disputed" the most, that --check lets pass.
 LIMITS = {
-    "English": {"current wins": 0.85, "stale flagged": 0.65, "true disputed": 0.03, "repeats folded": 0.75},
+    "English": {
+        "current wins": 0.85,
+        "stale flagged": 0.65,
+        "true disputed": 0.03,
+        "repeats folded": 0.75,
+        "first right": 0.75,
+        "first on the right fact": 0.85,
+    },
     "Chinese": {"current wins": 0.70, "true disputed": 0.05},
 }
 _FAULTS = ("true disputed", "wrong merges")
