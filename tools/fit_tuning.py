@@ -17,7 +17,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from benchmarks.history_data import DATA, read_lines
-from memd.index.keywords import Shelf, weigh
+from memd.index.keywords import Shelf, weigh_holders
 from memd.index.postings import Postings
 from memd.models import registry
 from memd.models.encoder import Encoder, load_encoder
@@ -85,8 +85,7 @@ def _term_shares(notes: Sequence[str], queries: Sequence[str]) -> Tensor:
     shelf = Shelf(0, 0, len(notes), int(lengths.sum()))
     shares = []
     for terms in (list(term_counts(query)) for query in queries):
-        holders = postings.holders(terms, np.ones(len(notes), np.bool_))
-        keywords = weigh([shelf], {term: holders.count(term) for term in terms}, holders)
+        keywords = weigh_holders([shelf], postings.holders(terms, np.ones(len(notes), np.bool_)))
         scores = keywords.term_scores(np.arange(len(notes)), lengths).sum(axis=1)
         shares.append(scores / (sum(keywords.weights.values()) or 1))
     return torch.tensor(np.array(shares))

@@ -15,6 +15,7 @@ _IMAGINED_PASSAGES = 50
 _HIGHEST_SATURATION = 2.2
 # It is quicker to score so many rows than to work out whether that is needed.
 _FEW_HOLDERS = 8000
+_LEAST_SCORE = 1e-30
 
 
 class Shelf(NamedTuple):
@@ -48,6 +49,9 @@ class Keywords(NamedTuple):
         most_left = _HIGHEST_SATURATION * sum(self.weights.values())
         all_scores = np.zeros(len(lengths), np.float32)
         running, least = np.empty(0, np.intp), 0.0
+        # The holders of a rare term score well, so the `wanted` best of them set a bar that few other rows reach.
+        sample = next((holders.rows[holders.spans[term]] for term in terms if holders.count(term) >= wanted), running)
+        sample = sample[eligible.take(sample)]
         while terms and most_left >= least:
             some = terms[: max(1, sum(holders.count(term) < _FEW_HOLDERS for term in terms))]
             del terms[: len(some)]
@@ -55,10 +59,11 @@ class Keywords(NamedTuple):
             counts = np.concatenate([holders.counts[holders.spans[term]] for term in some])
             weights = np.array([self.weights[term] for term in some], np.float32).repeat(list(map(holders.count, some)))
             np.add.at(all_scores, rows, weights * saturation(counts, lengths.take(rows), self.mean_length))
-            running = ((all_scores > 0) & eligible).nonzero()[0]
-            most_left -= _HIGHEST_SATURATION * sum(self.weights[term] for term in some)
-            if terms and len(running) >= wanted:
-                least = float(np.partition(all_scores.take(running), -wanted)[-wanted])
+            most_left = _HIGHEST_SATURATION * sum(self.weights[term] for term in terms)
+            least = _lowest_of_best(all_scores.take(sample), wanted)
+            running = ((all_scores >= max(_LEAST_SCORE, least - most_left)) & eligible).nonzero()[0]
+            if terms:
+                least = _lowest_of_best(all_scores.take(running), wanted)
         scores = all_scores.take(running)
         if terms:
             running = running[scores + most_left >= least]
@@ -79,6 +84,10 @@ class Keywords(NamedTuple):
         return saturation(counts, lengths, self.mean_length).T * np.array(list(self.weights.values()), np.float32)
 
 
+def _lowest_of_best(scores: NDArray[np.float32], wanted: int) -> float:
+    return float(np.partition(scores, -wanted)[-wanted]) if len(scores) >= wanted else 0
+
+
 def weigh(shelves: Sequence[Shelf], held: dict[int, int], holders: Holders) -> Keywords:
     """`held` is the number of these shelves' passages that hold each term."""
     passages = sum(shelf.passage_count for shelf in shelves)
@@ -89,6 +98,11 @@ def weigh(shelves: Sequence[Shelf], held: dict[int, int], holders: Holders) -> K
 
     weights = {term: weight(held[term]) for term in sorted(held, key=lambda term: (held[term], term))}
     return Keywords(weights, weight(1), mean_length, holders)
+
+
+def weigh_holders(shelves: Sequence[Shelf], holders: Holders) -> Keywords:
+    """For the holders in an index that has these shelves whole."""
+    return weigh(shelves, {term: holders.count(term) for term in holders.spans}, holders)
 
 
 def saturation(counts: NDArray[np.int16], lengths: NDArray[np.int16], mean_length: float) -> NDArray[np.float32]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from memd.index.column import Column, Mask, Rows
-from memd.index.keywords import Keywords, Shelf, weigh
+from memd.index.keywords import Keywords, Shelf, weigh_holders
 from memd.index.postings import Holders, Postings
 from memd.index.vectors import Floats, Vectors
 from memd.text.terms import term_counts
@@ -61,7 +61,6 @@ class Narrowing:
     labels: Mapping[str, Sequence[object]] = field(default_factory=dict)
     tags: Sequence[str] = ()
     except_tag: str | None = None
-    except_subjects: Sequence[str | None] = ()
     # Of `created_at`, and inclusive.
     since: float | None = None
     until: float | None = None
@@ -140,8 +139,6 @@ class Passages:
             mask = self._whole(mask)
             for name, labels in narrowing.labels.items():
                 mask = mask & self._is_any(name, [hash(label) for label in labels])
-            if narrowing.except_subjects:
-                mask = mask & ~self._is_any("subject", [hash(subject) for subject in narrowing.except_subjects])
             for tag in narrowing.tags:
                 rows, mask = self._by_tag.rows([hash(tag)], mask), np.zeros_like(mask)
                 mask[rows] = True
@@ -165,9 +162,7 @@ class Passages:
             return self._by_term.holders(terms, self._whole(eligible))
 
     def keywords(self, shelves: Sequence[Shelf], on_shelves: Mask, terms: list[int]) -> Keywords:
-        """For an index that has these shelves whole, and so can count the holders of a term by itself."""
-        holders = self.holders(terms, on_shelves)
-        return weigh(shelves, {term: holders.count(term) for term in terms}, holders)
+        return weigh_holders(shelves, self.holders(terms, on_shelves))
 
     def subjects_among(self, names: list[str], eligible: Mask) -> list[str]:
         with self._lock:
@@ -285,6 +280,8 @@ class Passages:
                     (kept,) = (scores >= np.partition(scores, -4 * wanted)[-4 * wanted]).nonzero()
                     rows, scores = rows[kept], scores[kept]
                 rows = rows[np.lexsort((self._columns["id"].values[rows], scores))[: -4 * wanted - 1 : -1]]
+                if not best and len(set(positions[rows[:wanted]].tolist())) == wanted:
+                    return rows[:wanted]
                 for row, position in zip(rows.tolist(), positions[rows].tolist(), strict=True):
                     best.setdefault(position, row)
                     if len(best) == wanted:

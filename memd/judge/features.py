@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Sized
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from memd.judge.cues import REQUIREMENTS, SOFTWARE
@@ -66,12 +66,12 @@ def describe(pairs: Sequence[Pair]) -> list[Features]:
     A term that many of the neighbours share says little. Judging rarity among them, and not in the whole store,
     gives the same features whatever the store's size.
     """
-    holders = Counter(term for note in {note for pair in pairs for note in pair[:2]} for term in note.terms)
+    holders = Counter(chain(*(note.terms for note in {note for pair in pairs for note in pair[:2]})))
 
     weights = {term: (count - 1) ** -0.5 for term, count in holders.items() if count > 2}
 
     def weigh(some: set[str]) -> float:
-        return math.fsum([weights.get(term, 1) for term in some])
+        return math.fsum(map(weights.get, some, repeat(1)))
 
     described = [
         _overlap(pair.older, pair.newer, weigh, holders)
@@ -129,10 +129,11 @@ def _overlap(old: Note, new: Note, weigh: Weigh, holders: Counter[str]) -> Featu
 def _particulars(old: Note, new: Note) -> Features:
     """Which identifiers, names and values stay, come and go."""
     features: Features = {}
+    old_values, new_values = set(old.values), set(new.values)
     for name, kept, added, gone in (
         ("identifiers", *_kept_added_gone(old.identifiers, new.identifiers, old.spellings, new.spellings)),
         ("names", *_kept_added_gone(old.names, new.names, old.spellings, new.spellings)),
-        ("values", *_kept_added_gone(set(old.values), set(new.values), set(old.values), set(new.values))),
+        ("values", *_kept_added_gone(old_values, new_values, old_values, new_values)),
     ):
         features |= {f"{name}_kept": _size(kept), f"{name}_added": _size(added), f"{name}_gone": _size(gone)}
         features[f"{name}_exchanged"] = bool(added and gone)

@@ -19,7 +19,7 @@ _VALUE_WORDS = "|".join(sorted({*_NUMBER_WORDS, *_TIME_WORDS}))
 _VALUE = re.compile(rf"(?<![a-z\d_.])(?:v?(\d+(?:[.,:]\d+)*)|({_VALUE_WORDS})s?\b|(周[一二三四五六日]))")
 _WORD_BEFORE = re.compile(r"([a-z_]{3,}|[一-鿿]{2})[\s=:]*$")
 _UNIT = re.compile(r"[ -]?([a-z%]+|[一-鿿])")
-_CODE_OR_WORD = re.compile(r"`([^`\s]+)`|[A-Za-z][A-Za-z0-9]*(?:[_./:-][A-Za-z0-9]+)*")
+_CODE_OR_WORD = re.compile(r"`([^`\s]+)`|([A-Za-z][A-Za-z0-9]*(?:[_./:-][A-Za-z0-9]+)*)")
 _LOOKS_LIKE_CODE = re.compile(r"[_./:]|[a-z][A-Z]")
 _LABEL = re.compile(r"(?s)\W{0,3}([^:：.\n]{1,60}?)\W{0,3}(?::\W{0,2}\s|：)\s*(.+)")
 _PATH = re.compile(r"(?<![\w./:-])[\w.-]+/[\w./-]*\.[a-z]\w*", re.ASCII)
@@ -60,13 +60,14 @@ class Note:
         self.names: set[str] = set()
         self.spellings: set[str] = set()
         for sentence in sentences:
-            for place, found in enumerate(_CODE_OR_WORD.finditer(sentence)):
-                word = found[1] or found[0]
-                self.spellings.add(word.lower())
-                if found[1] or _LOOKS_LIKE_CODE.search(word):
-                    self.identifiers.add(word.lower())
+            for place, (quoted, word) in enumerate(_CODE_OR_WORD.findall(sentence)):
+                self.spellings.add(lower := (quoted or word).lower())
+                if word == lower and word.isalpha():
+                    continue
+                if quoted or _LOOKS_LIKE_CODE.search(word):
+                    self.identifiers.add(lower)
                 elif place and len(word) > 1 and word[0].isupper():
-                    self.names.add(word.lower())
+                    self.names.add(lower)
 
         # The "Gotcha" of "Gotcha: stale cache", or the heading that an import puts before a rule.
         labelled = _LABEL.fullmatch(text.strip()) if len(text) <= _MOST_CHARACTERS else None
@@ -79,6 +80,10 @@ class Note:
             self._body = f"Do not {self._body[:1].lower()}{self._body[1:]}"
         self.paths = {path.rstrip(".") for path in _PATH.findall(self._lower)} if "/" in start else set()
         self.body_terms = self.terms - set(terms(self.label)) if self.label else self.terms
+
+    def read_ahead(self) -> object:
+        """Works out now what most comparisons would ask for."""
+        return self.values, self.reading.content_roots, self.reading.claim
 
     @cached_property
     def reading(self) -> Reading:

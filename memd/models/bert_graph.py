@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from memd.models.tuning import LARGEST_WEIGHT
+from memd.models.conversion import LARGEST_WEIGHT
 from memd.records import Json
 
 _FUSED = "com.microsoft"

@@ -12,6 +12,8 @@ from memd.paths import sync
 
 # Raise this when `bert_graph` builds something else.
 _FORMAT = 1
+# Without VNNI, x86 adds pairs of products in 16 bits, which weights past 64 can overflow.
+LARGEST_WEIGHT = 64
 
 
 def converted_path(model: ModelFiles) -> Path:

@@ -11,17 +11,20 @@ from pathlib import Path
 
 import numpy as np
 
+from memd.errors import Unavailable
 from memd.models import registry
+from memd.models.conversion import LARGEST_WEIGHT
 
 FACTORS = Path(__file__).with_name("tuning.npz")
-# Without VNNI, x86 adds pairs of products in 16 bits, which weights past 64 can overflow.
-LARGEST_WEIGHT = 64
 
 
 @cache
 def _factors() -> bytes:
     """Read once, so that an upgrade under a running daemon cannot give two of its sessions different tunings."""
-    return FACTORS.read_bytes()
+    try:
+        return FACTORS.read_bytes()
+    except OSError as error:
+        raise Unavailable(f"memd's own file {FACTORS} cannot be read: {error.strerror}. Install memd again.") from None
 
 
 @cache

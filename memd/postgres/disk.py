@@ -19,11 +19,12 @@ class Disk:
     def __init__(self, home: Home) -> None:
         # In the data folder, which may be a disk of its own.
         self._reserve = home.postgres_data / "memd.reserve"
+        self._folder = str(home.postgres_data)
 
     def lacking(self, wanted_bytes: int = 0) -> int:
         """How many bytes must be freed before so many can be written."""
         try:
-            free = shutil.disk_usage(self._reserve.parent).free
+            free = shutil.disk_usage(self._folder).free
         except OSError:
             return 0
         lacking = wanted_bytes + _LEAST_FREE_BYTES + _RESERVE_BYTES - free
@@ -41,7 +42,7 @@ class Disk:
     def spare_a_little(self) -> None:
         """For a few pages. Enough for a start is kept."""
         with suppress(OSError):
-            is_needed = shutil.disk_usage(self._reserve.parent).free < _PIECE_BYTES // 2
+            is_needed = shutil.disk_usage(self._folder).free < _PIECE_BYTES // 2
             if is_needed and self._reserved() > _LEAST_FREE_BYTES:
                 os.truncate(self._reserve, self._reserved() - _PIECE_BYTES)
 

@@ -47,9 +47,8 @@ def decode(line: bytes) -> Any:
 
 
 def encode(message: object) -> bytes:
-    text = json.dumps(message, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_as_text)
     # Half a surrogate pair cannot be UTF-8; this writes it as the JSON escape that it came from.
-    return text.encode(errors="backslashreplace")
+    return _ENCODER.encode(message).encode(errors="backslashreplace")
 
 
 def _finite(literal: str) -> float:
@@ -66,3 +65,6 @@ def _as_text(value: object) -> str:
     if isinstance(value, UUID):
         return str(value)
     raise TypeError(f"a value of type {type(value).__name__} is not JSON")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_as_text)

@@ -23,10 +23,11 @@ _REPLAYED = [
 ]
 
 
-def read_event(action: str, query: str | None = None, **fields: object) -> Json:
+def read_event(action: str, query: str | None = None, terms: list[int] | None = None, **fields: object) -> Json:
+    """`terms` are the query's, if the caller has them already."""
     event = {"action": action, "is_read": True, **fields}
     # The terms let an erasure find the queries that give its memory away.
-    return event | {"note": query, "query_terms": list(term_counts(query))} if query else event
+    return event | {"note": query, "query_terms": terms or list(term_counts(query))} if query else event
 
 
 def record_read(queries: Queries, action: str, memories: Iterable[Json], **detail: object) -> None:

@@ -90,7 +90,9 @@ def passages(text: str, count_tokens: Callable[[str], int]) -> list[Span]:
         if opened < end:
             yield opened, end
 
-    return [(0, len(text))] if size(0, len(text)) <= _WHOLE_TOKENS else list(split(0, len(text), 0))
+    # An ASCII character is never several tokens.
+    is_short = len(text) < _WHOLE_TOKENS and text.isascii()
+    return [(0, len(text))] if is_short or size(0, len(text)) <= _WHOLE_TOKENS else list(split(0, len(text), 0))
 
 
 def _pieces(text: str, start: int, end: int, breaks: re.Pattern[str]) -> Iterator[Span]:

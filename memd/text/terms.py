@@ -2,14 +2,12 @@
 
 import hashlib
 import re
-import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
-import Stemmer
-
 from memd.text import word_lists
+from memd.text.stems import stemmer
 from memd.text.word_lists import BASE_FORMS
 
 # Raise this with any change to what `describe_passage` makes of a text. Each store then makes that anew, in the
@@ -32,19 +30,22 @@ _SEPARATORS = (re.compile(r"[/\\:@]+"), re.compile(r"(?<!\d)\.|\.(?!\d)"), re.co
 _IS_HAN = re.compile(f"[{_HAN}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_per_thread = threading.local()
 
 
 def terms(text: str) -> list[str]:
     found: list[str] = []
-    for token in _TOKEN.finditer(_without_accents(text)):
-        run, symbolic, words, ending = token.groups()
-        if run:
-            found += _character_terms(run)
-        elif symbolic:
-            found.append(symbolic.lower())
-        elif ending not in ("'t", "’t"):
-            found += _word_terms(words)
+    for piece in _without_accents(text).split():
+        # Most are one plain word, and the pattern is slow.
+        if piece.isalpha() and piece.isascii():
+            found += _word_terms(piece)
+            continue
+        for run, symbolic, words, ending in _TOKEN.findall(piece):
+            if run:
+                found += _character_terms(run)
+            elif symbolic:
+                found.append(symbolic.lower())
+            elif ending not in ("'t", "’t"):
+                found += _word_terms(words)
     return found
 
 
@@ -78,7 +79,7 @@ def _word_terms(token: str) -> list[str]:
     if token.isalpha() and (token.islower() or token.istitle()):
         if (lower := token.lower()) in word_lists.ENGLISH_STOP_WORDS:
             return []
-        return [_stem(lower) if token.isascii() else _normal(token)]
+        return [stemmer.stem(BASE_FORMS.get(lower, lower)) if token.isascii() else _normal(token)]
     forms, level = [token], [token]
     for separator in _SEPARATORS:
         level = [part for form in level for part in separator.split(form) if part]
@@ -95,16 +96,10 @@ def _word_terms(token: str) -> list[str]:
 
 def _normal(form: str) -> str:
     # Without - and _, get_user, get-user and getUser are one term.
-    word = form.casefold().replace("_", "").replace("\\", "/").translate(_PLAIN_LETTERS)
+    word = form.casefold().replace("_", "").replace("\\", "/")
+    word = word if word.isascii() else word.translate(_PLAIN_LETTERS)
     word = re.sub(r"(?<!\d)-|-(?!\d)", "", word) if "-" in word else word
-    return _stem(word) if word.isalpha() else word
-
-
-def _stem(word: str) -> str:
-    if not hasattr(_per_thread, "stemmer"):
-        # A stemmer is not safe to share, and its cache would keep words after they were erased.
-        _per_thread.stemmer = Stemmer.Stemmer("english", 0)
-    return str(_per_thread.stemmer.stemWord(BASE_FORMS.get(word, word)))
+    return stemmer.stem(BASE_FORMS.get(word, word)) if word.isalpha() else word
 
 
 def may_be_english(text: str) -> bool:

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import uuid
+from uuid import uuid4
 
 import pytest
 
@@ -202,12 +203,25 @@ def test_labelled_pairs_meet_their_targets(owner, name, step):
     assert share("distinct", "conflict") <= 0.2
 
 
-def race(store):
+def test_a_rewording_leaves_no_trace_of_having_been_stored_as_new(store):
+    first = store.owner.store("Logs are kept for 30 days.")["memory"]
+    proposed = str(uuid4())
+    again = store.owner.store("Logs are retained for 30 days.", id=proposed)
+    assert (again["outcome"], again["memory"]["id"]) == ("merged", first["id"])
+    assert store.sql("SELECT action FROM events WHERE NOT is_read ORDER BY id") == [("store",), ("merge",)]
+    assert store.sql("SELECT active_count, chunk_count FROM shelves") == [(1, 1)]
+
+
+ALONE = "client.store(sys.argv[2], scope='race')"
+IN_BULK = "client.store_many([{'content': sys.argv[2], 'scope': 'race'}])[0]"
+
+
+def race(store, call):
     """Sixteen processes store one fact. Inserts are held back until all are in flight, so that they truly overlap."""
     store.owner.store("The office is in Lisbon.", scope="race")
     script = (
         "import json, sys, memd; client = memd.Client(sys.argv[1]); client.status(); print(flush=True); "
-        "print(json.dumps(client.store(sys.argv[2], scope='race')['memory']['id']))"
+        f"print(json.dumps({call}['memory']['id']))"
     )
     wordings = ["Logs are kept for 30 days.", "Logs are retained for 30 days."]
     with store.connect() as gate, gate.transaction():
@@ -227,8 +241,9 @@ def race(store):
     return ids, {memory["id"] for memory in store.owner.memories() if "Logs" in memory["content"]}
 
 
-def test_sixteen_racing_processes_leave_one_row(store):
-    answered, stored = race(store)
+@pytest.mark.parametrize("call", [ALONE, IN_BULK], ids=["alone", "in bulk"])
+def test_sixteen_racing_processes_leave_one_row(store, call):
+    answered, stored = race(store, call)
     assert len(stored) == 1
     assert answered == stored
 
@@ -239,5 +254,6 @@ def test_without_the_lock_the_race_leaves_duplicates(own):
         "CREATE OR REPLACE FUNCTION lock_scopes(scopes text[], visibilities visibility[] DEFAULT '{}') "
         "RETURNS void LANGUAGE sql AS 'SELECT'"
     )
-    _, stored = race(own)
+    # A single store looks for neighbours after its insert, which also waits for its turn at the shelf's row.
+    _, stored = race(own, IN_BULK)
     assert len(stored) > 1

@@ -1,6 +1,5 @@
 """The index in the daemon's memory, by itself."""
 
-from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from memd.index.keywords import Shelf, weigh
 from memd.index.pairs import Pair, Pairs
 from memd.index.postings import Holders, Postings
+from memd.index.signs import Signs
 from memd.index.vectors import Vectors
 
 rows_of_terms = st.lists(st.dictionaries(st.integers(-5, 5), st.integers(1, 9), max_size=4), min_size=1, max_size=12)
@@ -69,20 +69,32 @@ def test_the_shortlist_holds_the_nearest_vectors_under_any_filter(offset):
         assert missed <= 4
 
 
-def test_two_threads_find_the_shortlist_that_one_does(monkeypatch):
+@pytest.mark.parametrize(
+    ("dimensions", "share", "compared"), [(384, 1 / 3, 127), (384, 1 / 6, 63), (100, 1 / 3, 31), (2, 1 / 6, 1)]
+)
+def test_the_shortlist_has_the_rows_whose_signs_agree_most(monkeypatch, dimensions, share, compared):
+    monkeypatch.setattr("memd.index.signs._BLOCK_WORDS", 50)
     random = np.random.default_rng(0)
+    are_positive, signs = random.random((9001, dimensions)) < 0.5, Signs(dimensions)
+    for start in range(0, 9001, 200):
+        signs.put(start, are_positive[start : start + 203])
+    for query in random.normal(0, 1, (10, dimensions)).astype(np.float32):
+        eligible = random.random(9001) < 0.7
+        telling = np.abs(query).argsort()[-compared:]
+        agreements = (are_positive == (query > 0))[:, telling].sum(axis=1)
+        expected = eligible & (agreements >= np.sort(agreements[eligible])[-300])
+        assert signs.most_like(query, share, eligible, 300).tolist() == expected.nonzero()[0].tolist()
+
+
+def test_vectors_that_come_one_by_one_are_found():
+    points = np.random.default_rng(0).normal(0, 1, (2600, 384)).astype(np.float32)
     vectors = Vectors(384)
-    vectors.extend(random.normal(0, 1, (9001, 384)).astype(np.float32))
-    queries, eligible = random.normal(0, 1, (20, 384)).astype(np.float32), random.random(9001) < 0.7
-
-    def shortlist(query):
-        return vectors.candidates(query, eligible, 40)[0].tolist()
-
-    alone = list(map(shortlist, queries))
-    monkeypatch.setattr("memd.index.vectors._LEAST_TO_SHARE", 0)
-    monkeypatch.setattr("memd.index.vectors._BLOCK_WORDS", 1000)
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(shortlist, queries)) == alone
+    vectors.extend(points[:2501])
+    for row in range(2501, 2600):
+        vectors.extend(points[row : row + 1])
+        for sought in (row, row - 1):
+            rows, _ = vectors.candidates(points[sought], np.ones(row + 1, np.bool_), 3)
+            assert sought in rows and len(rows) < 500
 
 
 def row_of_pairs(relation, is_dispute):

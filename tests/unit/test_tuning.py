@@ -6,10 +6,12 @@ import pytest
 from onnx import numpy_helper
 
 from benchmarks.history_data import DATA, read_histories, read_lines
-from memd.models import registry
+from memd.errors import Unavailable
+from memd.models import registry, tuning
+from memd.models.conversion import LARGEST_WEIGHT
 from memd.models.embedder import Embedder, recipe_for
 from memd.models.encoder import load_encoder
-from memd.models.tuning import LARGEST_WEIGHT, tuned
+from memd.models.tuning import tuned
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +53,10 @@ def test_no_note_that_is_measured_on_is_in_its_data():
     fitted = {note for path in (DATA / "tuning").iterdir() for fact in read_lines(path) for note in fact["notes"]}
     measured = [history for folder in ("held-out", "histories") for history in read_histories(DATA / folder)]
     assert fitted and fitted.isdisjoint(entry.text for history in measured for entry in history.entries)
+
+
+def test_a_missing_tuning_is_not_blamed_on_the_model(monkeypatch, tmp_path):
+    monkeypatch.setattr(tuning, "FACTORS", tmp_path / "tuning.npz")
+    tuning._factors.cache_clear()
+    with pytest.raises(Unavailable, match=r"tuning\.npz cannot be read.*Install memd again"):
+        load_encoder(registry.DEFAULT.name, None, lambda *_: None)

@@ -15,6 +15,7 @@ from memd.models.embedder import Recipe, load_as_stored
 from memd.paths import sync, sync_folder
 from memd.records import Json
 from memd.service.caller import Caller
+from memd.service.model_switch.state import is_wanted
 from memd.service.protocol.method import method
 from memd.service.protocol.params import Name, Params, doc
 from memd.service.runtime import Runtime
@@ -115,11 +116,10 @@ def _serving_and_coming(runtime: Runtime) -> tuple[str | None, str | None]:
     if model is None:
         return None, None if runtime.is_team else wanted
     recipe = model.embedder.recipe
-    if wanted in (None, recipe.name) and not (recipe.has_current_tuning or runtime.is_team):
-        return recipe.name, recipe.name
-    # A folder keeps its name when its files change.
-    is_settled = recipe == chosen.recipe if chosen else wanted in (None, recipe.name)
-    return recipe.name, None if is_settled else wanted
+    name = wanted or recipe.name
+    # A member cannot move the team to a new tuning.
+    is_settled = name == recipe.name if runtime.is_team else is_wanted(recipe, name, chosen)
+    return recipe.name, None if is_settled else name
 
 
 def _stored_recipe(caller: Caller, name: str) -> Recipe | None:

@@ -11,7 +11,7 @@ from memd.models.embedder import Embedder, Recipe, load_embedder
 from memd.models.encoder import load_encoder
 from memd.records import Json
 from memd.service.caller import UPKEEP, Caller
-from memd.service.model_switch.state import Model
+from memd.service.model_switch.state import Model, is_wanted
 from memd.service.runtime import Runtime
 from memd.store.database import Queries
 
@@ -92,8 +92,7 @@ class ModelKeeper:
         self._resource.provide(model)
 
     def _is_wanted(self, row: Json, name: str) -> bool:
-        recipe = Recipe(**row["recipe"])
-        return recipe == self._chosen.recipe if self._chosen else recipe.name == name and recipe.has_current_tuning
+        return is_wanted(Recipe(**row["recipe"]), name, self._chosen)
 
     def _serve(self, row: Json, wanted_name: str) -> Model | None:
         """Put the store's serving model to use, if it can still be had."""
@@ -113,6 +112,8 @@ class ModelKeeper:
     def _load(self, row: Json) -> Model | None:
         """The model of a row, unless its folder now holds another, or its tuning is another release's."""
         recipe = Recipe(**row["recipe"])
+        if recipe.tuning and not recipe.has_current_tuning:
+            return None
         if self._chosen and self._chosen.recipe == recipe:
             encoder = self._chosen.encoder
         else:
@@ -123,7 +124,7 @@ class ModelKeeper:
                 recipe.weights_choices,
                 may_tune=bool(recipe.tuning),
             )
-        if (encoder.files.revision, encoder.tuning) != (recipe.revision, recipe.tuning):
+        if encoder.files.revision != recipe.revision:
             return None
         if recipe.weights is None and not self._runtime.is_team:
             recipe = dataclasses.replace(recipe, weights=encoder.files.weights_name)

@@ -8,7 +8,7 @@ from pathlib import Path
 from memd.errors import Unavailable
 from memd.models import registry
 from memd.models.calibration import Calibration
-from memd.models.embedder import Embedder
+from memd.models.embedder import Embedder, Recipe
 from memd.models.reranker import Reranker, load_reranker
 from memd.records import Json
 from memd.service.progress import Activity
@@ -36,6 +36,11 @@ class ModelChoice:
         self.embedder: Embedder | None = None
         # Calls of `model.use` take turns.
         self.turn = threading.Lock()
+
+
+def is_wanted(recipe: Recipe, name: str, chosen: Embedder | None) -> bool:
+    """A name is not enough: a folder keeps its own when its files change, and so does a model that is tuned anew."""
+    return recipe == chosen.recipe if chosen else recipe.name == name and recipe.has_current_tuning
 
 
 class LazyReranker:

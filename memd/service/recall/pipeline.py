@@ -74,7 +74,7 @@ class Search:
         self._wanted = wanted
         self._options = options
         now = datetime.fromisoformat(wanted["as_of"]) if "as_of" in wanted else datetime.now(UTC)
-        self._query = Query(text, runtime.clock.local(now))
+        self.query = Query(text, runtime.clock.local(now))
         self._is_by_signals = (options.fusion or runtime.config.fusion) == "scores"
         wants_reranking = runtime.config.rerank if options.rerank is None else options.rerank
         self._is_reranked = wants_reranking and may_be_english(text)
@@ -90,7 +90,7 @@ class Search:
         return self.run_with_pool(retriever)[0]
 
     def run_with_pool(self, retriever: Retriever) -> tuple[list[Result], Pool]:
-        query, options = self._query, self._options
+        query, options = self.query, self._options
         subjects = retriever.subjects_among(possible_names(query.text))
         vector = self._embed(without_names(query.text, subjects))
         terms = [] if options.vector_weight == 1 and self._weighing.readable == 1 else query.terms
@@ -125,9 +125,9 @@ class Search:
         parts = [Part({}, max(_POOL_SIZE, 2 * self._options.limit))]
         if self._is_by_signals:
             size = max(_POOL_SIZE // 2, self._options.limit)
-            for start, end in self._query.periods:
+            for start, end in self.query.periods:
                 parts.append(
-                    Part({"since": start.isoformat(), "until": end.isoformat()}, size, self._query.names_only_time)
+                    Part({"since": start.isoformat(), "until": end.isoformat()}, size, self.query.names_only_time)
                 )
             parts += [Part({"subject": subjects}, size)] if subjects else []
             parts += [Part({"kind": NOTES}, _POOL_SIZE, is_against_turns=True)] if "kind" not in self._wanted else []
@@ -151,7 +151,7 @@ class Search:
             " ".join(texts.get(pool.id_at(place), "") for place in places if place >= 0)
             for places in zip(before, head, strict=True)
         ]
-        logits = self._caller.runtime.reranker.get().logits(self._query.text, passages)
+        logits = self._caller.runtime.reranker.get().logits(self.query.text, passages)
         signals["rerank"] = ranking.by_cross_encoder(len(pool), head, logits)
 
 

@@ -119,11 +119,9 @@ class Pool:
     def _take(self, rows: Rows) -> None:
         """Make the pool the best of these rows for each memory."""
         passages, _, _, keywords, _ = self.searchable
-        by_memory = sorted(set(zip(passages.positions_of(rows), rows.tolist(), strict=True)))
-        self._rows = np.array([row for _, row in by_memory], np.intp)
-        self.place_of = {position: place for place, position in enumerate(dict(by_memory))}
+        self._rows = np.array(sorted(set(rows.tolist())), np.intp)
         self._weigh(passages.describe(self._rows, self.vector, keywords))
-        if len(self.place_of) < len(by_memory):
+        if len(self.place_of) < len(self._rows):
             order = np.lexsort((-self.keywords - self.meaning, self.fields.position))
             kept = order[np.diff(self.fields.position[order], prepend=-1) != 0]
             self._rows = self._rows[kept]
@@ -135,6 +133,7 @@ class Pool:
 
     def _weigh(self, fields: Described) -> None:
         self.fields = fields
+        self.place_of: dict[int, int] = dict(zip(fields.position.tolist(), range(len(self)), strict=True))
         # Each term's part in the share of the query that a passage holds.
         self.term_shares: Floats = fields.term_scores / (self.searchable.asked_weight or 1)
         self.readable = readable = self._readable(fields)

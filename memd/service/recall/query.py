@@ -40,7 +40,7 @@ class Query:
         self.periods = named_periods(text, now)[:_MOST_PERIODS]
         topic = without_periods(text) if self.periods else text
         self.names_only_time = bool(self.periods) and not terms(_ASKS_WHAT_HAPPENED.sub(" ", topic))
-        self.terms = list(term_counts(text))
+        self.all_terms = self.terms = list(term_counts(text))
         # The terms that count against a memory that lacks them. It need not spell out the time when it was stored.
         self.expected_terms = set(term_counts(topic)) if self.periods else set(self.terms)
         if self.names_only_time:

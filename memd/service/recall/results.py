@@ -1,6 +1,7 @@
 """The methods `memory.recall` and `memory.recall_many`: they read the chosen memories, and log the read."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from memd.index.keywords import Shelf
@@ -51,9 +52,9 @@ def _recall(caller: Caller, query: str, options: RecallOptions, keep_query: bool
     if options.as_of is not None:
         wanted["as_of"] = caller.runtime.clock.read("as_of", options.as_of).isoformat()
     kept = query if keep_query else None
-    asked = read_event("recall", kept, scope=options.scope, task=options.task, session=options.session)
+    event = partial(read_event, "recall", kept, scope=options.scope, task=options.task, session=options.session)
     if wanted.keys() <= {"state", "scope", "except_tag"} and wanted["state"] == ["active"] and asks_for_recap(query):
-        return _last_work(caller, asked, wanted, options)
+        return _last_work(caller, event(), wanted, options)
     search = Search(caller, query, wanted, options)
     caller.runtime.clock.count_day_of_use(caller.queries)
 
@@ -61,7 +62,7 @@ def _recall(caller: Caller, query: str, options: RecallOptions, keep_query: bool
         ids = [each.place.id for each in chosen]
         reinforced = ids if options.reinforce and options.as_of is None else []
         with caller.queries() as queries:
-            found = read_results(queries, ids, wanted, asked, reinforced, searched)
+            found = read_results(queries, ids, wanted, event(search.query.all_terms), reinforced, searched)
         return _shown(chosen, found, options)
 
     if index := index_as_last_seen(caller, search.model, wanted):

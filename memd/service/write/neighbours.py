@@ -65,6 +65,11 @@ class Claim:
     def all_terms(self) -> list[int]:
         return list(dict.fromkeys(chain(*self.terms)))
 
+    @cached_property
+    def note(self) -> Note:
+        origin = origin_of(self.metadata, self.subject)
+        return Note(self.content, self.kind, origin.heading if origin else "")
+
 
 class Finding(NamedTuple):
     """How a claim stands to one neighbour."""
@@ -122,8 +127,9 @@ def nearest_passages(
     least_cosine = calibration.cosine_at(_LEAST_CLOSENESS)
     on_shelf = passages.on([shelf])
     keywords = passages.keywords([shelf], on_shelf, claim.all_terms)
-    same = passages.narrowed(on_shelf, Narrowing({"subject": [claim.subject]}, before=before))
-    others = passages.narrowed(on_shelf, Narrowing(except_subjects=[claim.subject], before=before))
+    earlier = passages.narrowed(on_shelf, Narrowing(before=before))
+    same = passages.narrowed(earlier, Narrowing({"subject": [claim.subject]}))
+    others = earlier & ~same[: len(earlier)]
     found = [passages.best_by_vector(claim.vector, same, _BY_VECTOR, least_cosine)]
     found.append(passages.best_by_terms(keywords, same, _BY_TERMS))
     if others.any():
@@ -194,20 +200,16 @@ def read_neighbours(found: object) -> list[Neighbour]:
     return msgspec.convert(found, list[Neighbour])
 
 
-def judge_neighbours(
-    calibration: Calibration, claim: Claim, neighbours: list[Neighbour], is_latest: bool
-) -> list[Finding]:
-    """The findings that are worth keeping, the surest first. With `is_latest`, the claim is the newest of all."""
-    own_origin = origin_of(claim.metadata, claim.subject)
-    own = Note(claim.content, claim.kind, own_origin.heading if own_origin else "")
+def judge_neighbours(calibration: Calibration, claim: Claim, neighbours: list[Neighbour]) -> list[Finding]:
+    """The findings that are worth keeping, the surest first."""
+    own, own_origin = claim.note, origin_of(claim.metadata, claim.subject)
     # "Likes tea" about two people is two facts.
     comparable = [each for each in neighbours if each.subject == claim.subject]
-    later = {each.id for each in neighbours if each.is_later and not is_latest}
     pairs = []
     origins = [origin_of(each.metadata, each.subject) for each in comparable]
     for each, origin in zip(comparable, origins, strict=True):
         other = Note(each.content, each.kind, origin.heading if origin else "")
-        older, newer = (own, other) if each.id in later else (other, own)
+        older, newer = (own, other) if each.is_later else (other, own)
         pairs.append(pair_up(older, newer, each.cosine, calibration))
     verdicts = {
         each.id: in_light_of_origins(verdict, pair, own_origin, origin)
@@ -217,7 +219,7 @@ def judge_neighbours(
         Finding(
             each.id,
             verdicts.get(each.id, Verdict("neither")),
-            each.id in later,
+            each.is_later,
             _is_close(calibration, claim.content, each),
         )
         for each in neighbours

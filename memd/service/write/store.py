@@ -1,8 +1,11 @@
 """Storing a new memory: the slow preparation, and then the write under its scope's lock."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Annotated
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from msgspec import Meta
 
@@ -69,14 +72,22 @@ class Draft:
 
 @dataclass(frozen=True)
 class Prepared:
-    """The slow part of a write, which is done before any lock is taken."""
+    """The slow part of a write, which needs no lock."""
 
     draft: Draft
     text: IndexedText
     claim: Claim
     # None for a memory that is not judged now.
-    searched: Searched | None
+    search: Callable[[], Searched] | None
     is_judged_later: bool = False
+
+    @cached_property
+    def searched(self) -> Searched | None:
+        return self.search() if self.search else None
+
+
+class _Reworded(Exception):
+    """A memory that was stored as a new one only rewords another."""
 
 
 class Store(Sealed, kw_only=True):
@@ -105,8 +116,11 @@ def store(caller: Caller, given: Store) -> Json:
     one likely `repeats` or `replaces` each, or is only `related`."""
     draft = as_draft(caller, given, [])
     model, (prepared,) = prepare_drafts(caller, [draft], Indexer([draft.fields["content"]]))
+    if prepared.search and not draft.names_others:
+        with suppress(_Reworded), caller.writing(draft.scope, draft.visibility) as queries:
+            return Write(caller, queries, model, prepared).as_if_new()
     with caller.writing(draft.scope, draft.visibility) as queries:
-        return Write(caller, queries, model, prepared).alone()
+        return Write(caller, queries, model, prepared).in_turn()
 
 
 def as_draft(caller: Caller, given: Store, redacted: list[str], judge_later: bool = False) -> Draft:
@@ -134,7 +148,7 @@ def prepare_drafts(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tup
             return Prepared(draft, text, claim, None)
         if draft.judge_later or not search.is_ready:
             return Prepared(draft, text, claim, None, is_judged_later=True)
-        return Prepared(draft, text, claim, search.for_draft(draft.scope, draft.visibility, claim))
+        return Prepared(draft, text, claim, partial(search.for_draft, draft.scope, draft.visibility, claim))
 
     return model, list(map(prepare, drafts, texts))
 
@@ -153,21 +167,34 @@ class Write:
     def in_turn(self) -> Json:
         return self._store(self._judge(self._neighbours()))
 
-    def alone(self) -> Json:
-        """The same, for the only write of its transaction. Most memories turn out to be new, so the database stores
-        it on that guess while the judge reads."""
-        queries, neighbours = self._queries, self._neighbours()
-        if not neighbours or self._prepared.draft.names_others:
-            return self._store(self._judge(neighbours))
+    def as_if_new(self) -> Json:
+        """The same, for the only write of its transaction, which must be rolled back after `_Reworded`.
+
+        Most memories turn out to be new. So the database stores it on that guess, and never waits for Python: it does
+        so while the index is searched, and finds the neighbours while the text is read.
+        """
+        queries, prepared = self._queries, self._prepared
+        memory_id = UUID(self._fields["id"]) if self._fields["id"] else uuid4()
         with queries.sending_ahead():
-            queries.run("begin_guess")
-            stored = queries.run("store_memory", **self._arguments([]))
-            findings = self._judge(neighbours)
+            stored = queries.run(
+                "store_memory", **self._arguments([]) | {"fields": self._fields | {"id": str(memory_id)}}
+            )
+            found = queries.run(
+                "neighbours_of_stored",
+                id=memory_id,
+                vector=prepared.claim.vector,
+                model=self._model.id,
+                searched=prepared.searched,
+                is_latest=self._is_latest,
+            )
+            prepared.claim.note.read_ahead()
         ((result,),) = stored.fetchall()
-        if result["outcome"] != "created" or _reworded(findings):
-            queries.run("take_back_guess")
-            return self._store(findings)
-        memory_id, verdicts = result["memory"]["id"], as_verdicts(findings, self._second_look)
+        if result["outcome"] != "created":
+            return self._answer(result, [])
+        ((neighbours,),) = found.fetchall()
+        if _reworded(findings := self._judge(read_neighbours(neighbours))):
+            raise _Reworded
+        verdicts = as_verdicts(findings, self._second_look)
         if verdicts and (
             conflict := queries.value("apply_verdicts", id=memory_id, verdicts=verdicts, is_latest=self._is_latest)
         ):
@@ -187,7 +214,7 @@ class Write:
     def _judge(self, neighbours: list[Neighbour]) -> list[Finding]:
         if not neighbours:
             return []
-        findings = judge_neighbours(self._model.calibration, self._prepared.claim, neighbours, self._is_latest)
+        findings = judge_neighbours(self._model.calibration, self._prepared.claim, neighbours)
         return [each for each in findings if each.id not in self._fields["supersedes"]]
 
     def _store(self, findings: list[Finding]) -> Json:

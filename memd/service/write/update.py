@@ -137,9 +137,14 @@ def judge_stored(
     queries: Queries, model: Model, stored: StoredClaim, searched: Searched, is_latest: bool
 ) -> list[Finding]:
     neighbours = queries.value(
-        "neighbours_of_stored", id=stored.id, vector=stored.claim.vector, model=model.id, searched=searched
+        "neighbours_of_stored",
+        id=stored.id,
+        vector=stored.claim.vector,
+        model=model.id,
+        searched=searched,
+        is_latest=is_latest,
     )
-    return judge_neighbours(model.calibration, stored.claim, read_neighbours(neighbours), is_latest)
+    return judge_neighbours(model.calibration, stored.claim, read_neighbours(neighbours))
 
 
 def instead_of_merging(findings: list[Finding], verdict: Verdict) -> list[Finding]:

@@ -10,12 +10,6 @@ SELECT store_memory(
     %(verdicts)s
 );
 
--- name: begin_guess
-SAVEPOINT guess;
-
--- name: take_back_guess
-ROLLBACK TO guess;
-
 -- name: are_simply_new
 SELECT are_simply_new(%(items)s);
 
@@ -39,7 +33,9 @@ SELECT m.content, m.kind, m.subject, m.metadata, m.position, m.shelf,
 FROM if_current(%(id)s) m WHERE NOT is_verbatim(m.kind);
 
 -- name: neighbours_of_stored
-SELECT neighbours(m, %(vector)b::halfvec, %(model)s::smallint, %(searched)s) FROM memories m WHERE id = %(id)s;
+SELECT coalesce((
+    SELECT neighbours(m, %(vector)b::halfvec, %(model)s::smallint, %(searched)s, %(is_latest)s) FROM if_current(%(id)s) m
+), '[]');
 
 -- name: note_statement
 SELECT note_statement(id, updated_at) FROM memories WHERE id = %(id)s;

@@ -86,8 +86,12 @@ BEGIN
 END
 $$;
 CREATE POLICY between_visible_memories ON conflicts USING (are_visible(older, newer));
-CREATE POLICY between_visible_memories ON doubts USING (are_visible(memory, other));
 
+-- Written out, the same takes longer to start and less for each row, and these are written several at a time.
+CREATE POLICY between_visible_memories ON doubts USING (
+    EXISTS (SELECT FROM memories m WHERE m.id = doubts.memory OFFSET 0)
+    AND EXISTS (SELECT FROM memories m WHERE m.id = doubts.other OFFSET 0)
+);
 CREATE POLICY between_visible_memories ON links USING (
     EXISTS (SELECT FROM memories m WHERE m.id = links.source OFFSET 0)
     AND EXISTS (SELECT FROM memories m WHERE m.id = links.target OFFSET 0)

@@ -5,12 +5,12 @@
 --
 -- `searched` is {shelf, revision, passage_ids, terms, least_cosine, by_vector, by_terms}: the best passages in the daemon's
 -- index before the lock was taken, and how they were chosen. Every passage that has changed since is compared here, so
--- no writer is missed.
-CREATE FUNCTION neighbours(m memories, own_vector halfvec, model_id smallint, searched jsonb)
+-- no writer is missed. With `is_latest`, none of them counts as stated after m.
+CREATE FUNCTION neighbours(m memories, own_vector halfvec, model_id smallint, searched jsonb, is_latest boolean)
 RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     known bigint := CASE WHEN (searched ->> 'shelf')::bigint = m.shelf THEN (searched -> 'revision')::bigint ELSE 0 END;
-    own_terms bigint[] := texts(searched -> 'terms');
+    own_terms bigint[];
     recent bigint[] := ARRAY(
         SELECT id FROM chunks c
         WHERE shelf = m.shelf AND revision > known AND live AND memory <> m.id
@@ -18,9 +18,10 @@ DECLARE
     );
     nominated bigint[] := texts(searched -> 'passage_ids');
     nominees uuid[];
-    own_time timestamptz := stated_at(m);
+    own_time timestamptz := CASE WHEN NOT is_latest THEN stated_at(m) END;
 BEGIN
     IF recent <> '{}' THEN
+        own_terms := texts(searched -> 'terms');
         nominated := nominated || ARRAY(
             SELECT chunk FROM vectors
             WHERE chunk = ANY (recent) AND model = model_id
@@ -40,7 +41,7 @@ BEGIN
         SELECT coalesce(jsonb_agg(
             jsonb_build_object(
                 'id', n.id, 'content', n.content, 'kind', n.kind, 'subject', n.subject, 'cosine', nearest.cosine,
-                'is_later', (stated_at(n), n.position) > (own_time, m.position),
+                'is_later', NOT is_latest AND (stated_at(n), n.position) > (own_time, m.position),
                 'metadata', CASE WHEN n.metadata ? 'imported_as' THEN n.metadata END
             )
             ORDER BY nearest.cosine DESC, n.position DESC
@@ -86,11 +87,16 @@ CREATE FUNCTION with_consequences(memory_id uuid, verdicts verdict[]) RETURNS SE
 $$;
 
 -- A write without a date is the latest word on its matter, whatever the clock says.
-CREATE FUNCTION state_after(m memories, others uuid[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION state_after(m memories, others uuid[]) RETURNS void
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    latest timestamptz := (SELECT max(stated_at(other)) FROM memories other WHERE id = ANY (others));
+    -- The greatest `stated_at` of them all.
+    latest timestamptz := greatest(
+        (SELECT max(created_at) FROM (SELECT created_at FROM memories WHERE id = ANY (others) OFFSET 0) m),
+        (SELECT max(stated_at) FROM restatements WHERE memory = ANY (others))
+    );
 BEGIN
-    IF latest >= stated_at(m) THEN
+    IF latest >= m.created_at AND latest >= stated_at(m) THEN
         PERFORM note_statement(m.id, latest + interval '1 microsecond');
     END IF;
 END
@@ -102,8 +108,6 @@ RETURNS jsonb LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     own_time timestamptz;
     doubted uuid[];
-    rival record;
-    known conflicts;
     added conflicts;
     latest jsonb;
 BEGIN
@@ -133,7 +137,7 @@ BEGIN
         RETURN NULL;
     END IF;
     own_time := stated_at(m);
-    FOR rival IN
+    FOR added IN
         WITH rivals AS MATERIALIZED (
             SELECT v.*, stated, n.position, (stated, n.position) > (own_time, m.position) AS is_later
             FROM unnest(verdicts) v, if_current(v.id) n, stated_at(n) stated
@@ -144,25 +148,27 @@ BEGIN
             FROM rivals WHERE is_dispute HAVING (SELECT count(*) FROM rivals) > 1
             UNION ALL
             SELECT unnest(corrections_of(array_agg(id) FILTER (WHERE is_later))), true FROM rivals WHERE is_dispute
-        )
-        SELECT * FROM rivals WHERE relation = 'repeats' OR (id, is_later) NOT IN (SELECT * FROM implied)
-        ORDER BY stated, position
-    LOOP
-        SELECT * INTO known FROM standing_pair(m.id, rival.id);
-        CONTINUE WHEN FOUND AND (known.decision IS NOT NULL OR known.is_dispute OR NOT rival.is_dispute);
-        UPDATE conflicts SET closed_at = clock_timestamp() WHERE id = known.id;
+        ),
+        chosen AS (
+            SELECT rivals.*, known.id AS known
+            FROM rivals LEFT JOIN LATERAL (SELECT * FROM standing_pair(m.id, rivals.id) LIMIT 1) known ON true
+            WHERE (rivals.relation = 'repeats' OR (rivals.id, is_later) NOT IN (SELECT * FROM implied))
+                -- Only a dispute takes the place of a suggestion.
+                AND (known.id IS NULL OR (known.decision IS NULL AND NOT known.is_dispute AND rivals.is_dispute))
+        ),
+        closed AS (UPDATE conflicts SET closed_at = clock_timestamp() WHERE id = ANY (ARRAY(SELECT known FROM chosen)))
         INSERT INTO conflicts (older, newer, relation, confidence, is_dispute, reason, created_at, doubted_for)
-        VALUES (
-            CASE WHEN rival.is_later THEN m.id ELSE rival.id END,
-            CASE WHEN rival.is_later THEN rival.id ELSE m.id END,
-            rival.relation, rival.confidence, rival.is_dispute, rival.reason, clock_timestamp(),
-            CASE WHEN rival.doubt IS NOT NULL THEN m.id END
-        )
-        RETURNING * INTO added;
-        IF added.is_dispute THEN
-            PERFORM record_conflict_event(added, 'conflict', NULL);
-            latest := jsonb_build_object('id', added.id, 'with', rival.id, 'reason', added.reason);
-        END IF;
+        SELECT CASE WHEN is_later THEN m.id ELSE id END, CASE WHEN is_later THEN id ELSE m.id END, relation, confidence,
+            is_dispute, reason, clock_timestamp(), CASE WHEN doubt IS NOT NULL THEN m.id END
+        FROM chosen ORDER BY stated, position
+        RETURNING *
+    LOOP
+        CONTINUE WHEN NOT added.is_dispute;
+        PERFORM record_conflict_event(added, 'conflict', NULL);
+        latest := jsonb_build_object(
+            'id', added.id, 'with', CASE WHEN added.older = m.id THEN added.newer ELSE added.older END,
+            'reason', added.reason
+        );
     END LOOP;
     RETURN latest;
 END

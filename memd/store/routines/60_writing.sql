@@ -191,7 +191,7 @@ BEGIN
     IF m.shelf IS NULL OR NOT is_current(m) OR (exact_original(m)).id IS NOT NULL THEN
         RETURN '[]';
     END IF;
-    RETURN neighbours(m, own_vector, model_id, searched);
+    RETURN neighbours(m, own_vector, model_id, searched, NOT fields ? 'created_at');
 END
 $$;
 

@@ -1,13 +1,11 @@
 """Turns text into words, each in one usual spelling and with its kind."""
 
 import re
-import threading
 import unicodedata
 from typing import NamedTuple
 
-import Stemmer
-
 from memd.text.comparison import vocabulary
+from memd.text.stems import stemmer
 
 
 class Word(NamedTuple):
@@ -38,15 +36,10 @@ _SMALL_WORDS = {word: Word(word, word, kind, word) for word, kind in _KINDS.item
 _PHRASES = {tuple(other.split()): usual.split() for other, usual in vocabulary.WORDINGS.items()}
 _PHRASE_LENGTHS = {phrase[0]: range(len(phrase), 0, -1) for phrase in sorted(_PHRASES, key=len)}
 _BOUNDS = {tuple(other.split()): usual for other, usual in vocabulary.BOUNDS.items()}
-_thread = threading.local()
 
 
 def _stem(word: str) -> str:
-    if not (word.isascii() and word.isalpha()):
-        return word
-    if not hasattr(_thread, "stemmer"):
-        _thread.stemmer = Stemmer.Stemmer("english", 0)  # No cache: it would hold users' words.
-    return str(_thread.stemmer.stemWord(word))
+    return stemmer.stem(word) if word.isascii() and word.isalpha() else word
 
 
 def _key_and_root(lower: str) -> tuple[str, str]:
