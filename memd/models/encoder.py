@@ -15,7 +15,7 @@ import tokenizers
 from numpy.typing import NDArray
 
 from memd.errors import Unavailable
-from memd.models import conversion, files, registry
+from memd.models import conversion, files, registry, word_table
 from memd.models.files import ModelFiles, Progress
 from memd.models.tuning import tuned, tuning_for
 
@@ -28,6 +28,7 @@ _LEAST_IN_BULK = 64
 # Their outputs are held together.
 _BATCHES_AT_ONCE = 16
 _REST_SECONDS = 5
+_IDLE_SECONDS = 60
 _THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -46,10 +47,12 @@ class Encoder:
         self.max_tokens = min(512, int(config.get("max_position_embeddings", 514)) - reserved_positions)
         self._graph = graph
         self._threads = threads
+        is_default = registry.is_default(model.name, model.revision, model.weights_name)
+        self._words = word_table.WordTable(graph) if is_default else None
         self._session = self._new_session(threads)
         self._bulk_session: onnxruntime.InferenceSession | None = None
         self._bulk_pool = ThreadPoolExecutor(threads, "encoder")
-        self._bulk_ended = 0.0
+        self._bulk_ended = self._last_run = 0.0
         self._input_names = [node.name for node in self._session.get_inputs()]
         self._output_name = self._session.get_outputs()[0].name
 
@@ -63,6 +66,7 @@ class Encoder:
 
     def run(self, encodings: Sequence[tokenizers.Encoding]) -> Iterator[tuple[int, Floats]]:
         """Yield each encoding's position and the model's output for it, in no fixed order."""
+        self._last_run = time.monotonic()
         batches = list(_batches([len(encoding) for encoding in encodings]))
         if len(encodings) < _LEAST_IN_BULK or self._threads == 1:
             for batch in batches:
@@ -76,9 +80,11 @@ class Encoder:
             self._bulk_ended = time.monotonic()
 
     def rest(self) -> None:
-        """Let go of the second copy of the model, unless it was used just now."""
+        """Let go of the second copy of the model unless it was used just now, and later of the table of words."""
         if time.monotonic() > self._bulk_ended + _REST_SECONDS:
             self._bulk_session = None
+        if self._words and time.monotonic() > self._last_run + _IDLE_SECONDS:
+            self._words.let_go()
 
     def _run_batch(
         self, session: onnxruntime.InferenceSession, encodings: Sequence[tokenizers.Encoding], batch: list[int]
@@ -105,6 +111,8 @@ class Encoder:
         # An arena would keep the memory of the largest batch for good.
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
+        if self._words:
+            options.add_initializer(word_table.NAME, self._words.value)
         graph = tuned(self._graph) if self.tuning else self._graph
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         # It would keep a copy of the whole file, in case it is asked to change providers.

@@ -60,6 +60,11 @@ ENTAILMENT = KnownModel(
 EMBEDDERS = (DEFAULT, E5, MULTILINGUAL)
 
 
+def is_default(name: str, revision: str, weights: str | None) -> bool:
+    """Whether these are the very weights that are pinned for the default model."""
+    return (name, revision, weights) == (DEFAULT.name, DEFAULT.revision, DEFAULT.weights)
+
+
 def is_folder(name: str) -> bool:
     return name.startswith(("/", "~", "."))
 

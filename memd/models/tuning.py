@@ -30,7 +30,7 @@ def _factors() -> bytes:
 @cache
 def tuning_for(name: str, revision: str, weights: str | None) -> str | None:
     """The digest of the tuning that this release has for these weights, if it has one."""
-    if (name, revision, weights) != (registry.DEFAULT.name, registry.DEFAULT.revision, registry.DEFAULT.weights):
+    if not registry.is_default(name, revision, weights):
         return None
     return hashlib.sha256(_factors()).hexdigest()[:12]
 

@@ -7,7 +7,7 @@ from onnx import numpy_helper
 
 from benchmarks.history_data import DATA, read_histories, read_lines
 from memd.errors import Unavailable
-from memd.models import registry, tuning
+from memd.models import registry, tuning, word_table
 from memd.models.conversion import LARGEST_WEIGHT
 from memd.models.embedder import Embedder, recipe_for
 from memd.models.encoder import load_encoder
@@ -60,3 +60,12 @@ def test_a_missing_tuning_is_not_blamed_on_the_model(monkeypatch, tmp_path):
     tuning._factors.cache_clear()
     with pytest.raises(Unavailable, match=r"tuning\.npz cannot be read.*Install memd again"):
         load_encoder(registry.DEFAULT.name, None, lambda *_: None)
+
+
+def test_the_table_of_words_is_the_one_in_the_graph_also_after_a_rest(embedders):
+    path = embedders[0].encoder.files.weights
+    (stored,) = (each for each in onnx.load(path).graph.initializer if each.name == word_table.NAME)
+    table = word_table.WordTable(path)
+    for _ in range(2):
+        assert np.array_equal(table.value.numpy(), numpy_helper.to_array(stored))
+        table.let_go()
