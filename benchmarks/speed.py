@@ -56,6 +56,15 @@ class Run:
         self.fill_index()
         return time_beside_floor(self.embedder, self.queries, self.recall)
 
+    def time_in_a_row(self, queries: list[str]) -> Stopwatch:
+        """As the peers are timed, with no floor between the calls."""
+        self.recall(queries[-1])
+        watch = Stopwatch()
+        for query in queries:
+            with watch.lap():
+                self.recall(query)
+        return watch
+
     def time_store(self) -> Timing:
         texts = islice(self.unseen, _TIMED_CALLS)
         return time_beside_floor(self.embedder, texts, lambda text: self.agent.store(text, scope=SCOPE))
@@ -181,13 +190,14 @@ def _paced(queries: Iterator[str]) -> Iterator[str]:
 def at_6000(run: Run, peer_folder: Path | None) -> None:
     run.measure_turns()
     run.measure_import(0, 6000)
-    recall = run.time_recall()
-    run.say("recall", recall)
+    run.say("recall", run.time_recall())
     run.say("store", run.time_store())
     run.say("`memd recall`, whole process", footprint.time_commands(run.home, SCOPE, run.queries[:20]))
     for name, python in peers.installed(peer_folder):
-        measured = peers.measure(name, python, run.sentences[:6000], run.queries[:100])
-        run.say(name, f"{measured}; memd recalls {measured.search / recall.calls.median:.1f} × as fast")
+        measured = peers.measure(name, python, run.sentences[:6000], run.queries)
+        # At once, because a machine's speed drifts.
+        own = run.time_in_a_row(run.queries).median
+        run.say(name, f"{measured}; memd {own:.1f} ms, {measured.search / own:.1f} × as fast")
 
 
 def at_10_000(run: Run) -> None:

@@ -15,6 +15,7 @@ _IMAGINED_PASSAGES = 50
 _HIGHEST_SATURATION = 2.2
 # It is quicker to score so many rows than to work out whether that is needed.
 _FEW_HOLDERS = 8000
+# Any row that holds a term has more.
 _LEAST_SCORE = 1e-30
 
 
@@ -50,7 +51,7 @@ class Keywords(NamedTuple):
         all_scores = np.zeros(len(lengths), np.float32)
         running, least = np.empty(0, np.intp), 0.0
         # The holders of a rare term score well, so the `wanted` best of them set a bar that few other rows reach.
-        sample = next((holders.rows[holders.spans[term]] for term in terms if holders.count(term) >= wanted), running)
+        sample = holders.rows[next((holders.spans[term] for term in terms if holders.count(term) >= wanted), slice(0))]
         sample = sample[eligible.take(sample)]
         while terms and most_left >= least:
             some = terms[: max(1, sum(holders.count(term) < _FEW_HOLDERS for term in terms))]
@@ -62,6 +63,7 @@ class Keywords(NamedTuple):
             most_left = _HIGHEST_SATURATION * sum(self.weights[term] for term in terms)
             least = _lowest_of_best(all_scores.take(sample), wanted)
             running = ((all_scores >= max(_LEAST_SCORE, least - most_left)) & eligible).nonzero()[0]
+            # A higher bar leaves fewer terms to go through.
             if terms:
                 least = _lowest_of_best(all_scores.take(running), wanted)
         scores = all_scores.take(running)

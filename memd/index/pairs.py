@@ -44,7 +44,7 @@ class Pairs:
     def around(self, ranked: Iterable[int], facts: int) -> list[Pair]:
         """What repeats or replaces the first of these memories, and so on from there. It takes as many of them as
         state so many different facts."""
-        found: dict[Pair, None] = {}
+        found: dict[str, Pair] = {}
         guesses_to: dict[int, int] = {}
         repeats: set[int] = set()
         with self._lock:
@@ -56,14 +56,14 @@ class Pairs:
                     for pair in self._from.get(position, [])[:MOST_FROM_ONE_MEMORY]:
                         if (guesses := guesses_to[position] + (not pair.is_dispute)) > MOST_GUESSES:
                             break
-                        found[pair] = None
+                        found[pair.id] = pair
                         far = pair.newer_position if pair.older_position == position else pair.older_position
                         if pair.relation == "repeats":
                             repeats.add(far)
                         if guesses < guesses_to.get(far, MOST_GUESSES + 1):
                             guesses_to[far] = guesses
                             waiting.append(far)
-        return list(found)
+        return list(found.values())
 
 
 def positions_in(pairs: Iterable[Pair]) -> set[int]:

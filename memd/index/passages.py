@@ -169,12 +169,14 @@ class Passages:
             known = [name for name in names if hash(name) in self._subjects]
             return [name for name in known if (self._is_any("subject", [hash(name)]) & self._whole(eligible)).any()]
 
-    def named_shares(self, subjects: NDArray[np.int64], terms: Collection[int]) -> list[float]:
+    def named_shares(self, subjects: NDArray[np.int64], terms: Collection[int]) -> NDArray[np.float64]:
         """For each of these values of `Described.subject`, how much of its name is among the terms."""
+        shares = np.zeros(len(subjects))
         with self._lock:
-            names = {subject: self._subjects.get(subject, frozenset()) for subject in set(subjects.tolist())}
-        shares = {subject: len(name.intersection(terms)) / max(1, len(name)) for subject, name in names.items()}
-        return [shares[subject] for subject in subjects.tolist()]
+            for subject in set(subjects.tolist()):
+                if name := self._subjects.get(subject):
+                    shares[subjects == subject] = len(name.intersection(terms)) / len(name)
+        return shares
 
     def best_by_vector(self, vector: Floats, eligible: Mask, wanted: int, least_cosine: float | None = None) -> Rows:
         """The nearest row of each of the nearest memories."""

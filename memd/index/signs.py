@@ -15,6 +15,7 @@ Words = NDArray[np.uint64]
 
 # So many words of each dimension at a time stay in the processor's cache.
 _BLOCK_WORDS = 2048
+_GROWTH = 1.25
 
 
 class Signs:
@@ -26,15 +27,16 @@ class Signs:
         packed = np.packbits(are_positive, axis=0).T
         start, stop = first_row // 8, first_row // 8 + packed.shape[1]
         if stop > 8 * self._words.shape[1]:
-            # To a quarter more than is needed.
-            self._words = np.pad(self._words, ((0, 0), (0, 1 + stop * 5 // 32 - self._words.shape[1])))
+            room = math.ceil(_GROWTH * stop / 8)
+            self._words = np.pad(self._words, ((0, 0), (0, room - self._words.shape[1])))
         self._words.view(np.uint8)[:, start:stop] = packed
 
     def most_like(self, query: NDArray[np.float32], share: float, eligible: Mask, size: int) -> Rows:
         """At least `size` of the eligible rows: those whose signs most often are the query's, in about this share of
         the dimensions. Those are the ones in which the query is farthest from zero."""
         digits = max(1, round(math.log2(share * len(query))))
-        telling = np.abs(query).argsort()[1 - 2**digits :]
+        highest_count = 2**digits - 1
+        telling = np.abs(query).argsort()[-highest_count:]
         # The negative ones first, so that one operation turns them over.
         telling = telling[query[telling].argsort()]
         negatives = np.count_nonzero(query[telling] < 0)

@@ -81,9 +81,9 @@ class Note:
         self.paths = {path.rstrip(".") for path in _PATH.findall(self._lower)} if "/" in start else set()
         self.body_terms = self.terms - set(terms(self.label)) if self.label else self.terms
 
-    def read_ahead(self) -> object:
+    def read_ahead(self) -> None:
         """Works out now what most comparisons would ask for."""
-        return self.values, self.reading.content_roots, self.reading.claim
+        _ = self.values, self.reading.content_roots, self.reading.claim
 
     @cached_property
     def reading(self) -> Reading:

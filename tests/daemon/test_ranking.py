@@ -186,3 +186,14 @@ def test_a_captured_question_is_below_the_fact_that_answers_it(owner, question):
     for session in ("one", "two"):
         owner.capture([{"role": "user", "content": question}], session=session)
     assert contents(owner.recall(question)) == ["The backend listens on port 8080.", question, question]
+
+
+def test_an_edit_does_not_reorder_equal_ranks(owner):
+    ids = [owner.store(f"The apple is {colour}.", dedup=False)["memory"]["id"] for colour in ("green", "yellow")]
+
+    def order():
+        return [memory["id"] for memory in owner.recall("apple", fusion="rrf", vector_weight=0, min_score=0)]
+
+    assert order() == ids
+    owner.update(ids[0], tags=["fruit"])
+    assert order() == ids

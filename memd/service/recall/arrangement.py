@@ -129,10 +129,12 @@ def _fold(contenders: Mapping[str, Contender], repeats: list[Pair]) -> dict[str,
         if best in place_of:
             continue
         place = place_of[best] = Place(best, score, score)
+        if best not in pairs_of:
+            continue
         # Each with how sure it is that it repeats the best. A repeat of a repeat of a repeat may be another fact.
         members = [(best, 1.0)]
         for member, sureness in members:
-            for pair in pairs_of.get(member, ()):
+            for pair in pairs_of[member]:
                 other = pair.newer if pair.older == member else pair.older
                 if other not in place_of and (member == best or sureness * pair.confidence >= LIKELY):
                     place_of[other] = place

@@ -56,9 +56,10 @@ class Pool:
         found = [rows for part in parts if not part.is_against_turns for rows in self._best_of(part)]
         # What is paired with the best is added later anyway, and taking it along spares most recalls that round.
         likely = searchable.passages.positions_of(np.concatenate([rows[:_LIKELY_BEST] for rows in found]))
-        if paired := positions_in(searchable.pairs.around(likely, len(likely))):
-            found.append(searchable.passages.rows_of(paired, searchable.eligible))
-        self._take(np.concatenate(found))
+        rows, paired = np.concatenate(found), positions_in(searchable.pairs.around(likely, len(likely)))
+        if paired and (missing := paired.difference(searchable.passages.positions_of(rows))):
+            rows = np.concatenate([rows, searchable.passages.rows_of(missing, searchable.eligible)])
+        self._take(rows)
         if self.has_episodes:
             further = [rows for part in parts if part.is_against_turns for rows in self._best_of(part)]
             if any(map(len, further)):
@@ -129,7 +130,7 @@ class Pool:
         self.has_episodes = bool(self.fields.is_episode.any())
         self.has_conversations = self.has_episodes and bool(self.fields.conversation.any())
         # How much of its subject's name is in the query.
-        self.named: Scores = np.array(passages.named_shares(self.fields.subject, self.query.terms))
+        self.named: Scores = passages.named_shares(self.fields.subject, self.query.terms)
 
     def _weigh(self, fields: Described) -> None:
         self.fields = fields

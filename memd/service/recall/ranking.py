@@ -110,7 +110,7 @@ def by_reciprocal_ranks(pool: Pool) -> Signals:
         ("keywords", pool.keywords, 1 - pool.vector_weight),
         ("meaning", pool.meaning, pool.vector_weight),
     ):
-        ranks = np.argsort(np.argsort(-part / np.maximum(weight, 1e-9), kind="stable")) + 1
+        ranks = np.argsort(np.lexsort((pool.fields.position, -part / np.maximum(weight, 1e-9)))) + 1
         signals[name] = weight * (part > 0) / (_RRF_K + ranks)
     factor = (pool.keywords + pool.meaning).max() / (totals(signals).max() or 1)
     return {name: part * factor for name, part in signals.items()}

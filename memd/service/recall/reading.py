@@ -37,7 +37,6 @@ def read_results(
         wanted=wanted,
         reinforced=_as_array(reinforced),
         asked=asked,
-        scopes=wanted.get("scope"),
         searched=None if searched is None else _as_array(revisions),
     )
     if memories is None:

@@ -55,5 +55,6 @@ def _judge(caller: Caller, memory_id: UUID, scope: str, visibility: str) -> None
         if stored := read_claim(queries, model, memory_id):
             searched = search.for_stored(stored.shelf, stored.claim, before=stored.position)
             findings = judge_stored(queries, model, stored, searched, is_latest=False)
+        queries.run("mark_checked", id=memory_id)
         verdicts = as_verdicts(instead_of_merging(findings, _FOUND_TWICE), caller.runtime.second_look)
         queries.run("apply_verdicts", id=memory_id, verdicts=verdicts, is_latest=False)

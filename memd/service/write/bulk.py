@@ -103,8 +103,8 @@ def _indexed_ahead(caller: Caller, groups: Iterable[Group]) -> Iterator[tuple[Gr
 @again_if_model_changed
 def _write_group(caller: Caller, group: Group, indexer: Indexer, atomic: bool) -> dict[int, Json]:
     model, prepared = prepare_drafts(caller, list(group.values()), indexer)
-    # This searches the index, before any lock is taken.
-    is_simple = [each.searched is None and not each.draft.names_others for each in prepared]
+    for each in prepared:
+        each.search_now()
     results = {}
     scopes = [draft.scope for draft in group.values()]
     visibilities = [draft.visibility for draft in group.values()]
@@ -114,7 +114,7 @@ def _write_group(caller: Caller, group: Group, indexer: Indexer, atomic: bool) -
         # A savepoint for each item is a third of its cost, so there are none unless one is refused.
         try:
             with queries.transaction():
-                return dict(zip(group, _write_all(caller, queries, model, prepared, is_simple), strict=True))
+                return dict(zip(group, _write_all(caller, queries, model, prepared), strict=True))
         except Unavailable:
             raise
         except MemdError:
@@ -131,10 +131,9 @@ def _write_group(caller: Caller, group: Group, indexer: Indexer, atomic: bool) -
     return results
 
 
-def _write_all(
-    caller: Caller, queries: Queries, model: Model, prepared: list[Prepared], is_simple: list[bool]
-) -> Iterator[Json]:
+def _write_all(caller: Caller, queries: Queries, model: Model, prepared: list[Prepared]) -> Iterator[Json]:
     """In order. Those that need no decision are written together."""
+    is_simple = [each.search is None and not each.draft.names_others for each in prepared]
     if any(is_simple):
         items = JsonList(each.draft.identity | {"dedup": each.draft.dedup} for each in prepared)
         is_simple = list(map(min, is_simple, queries.value("are_simply_new", items=items)))

@@ -1,9 +1,8 @@
 """Storing a new memory: the slow preparation, and then the write under its scope's lock."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Annotated
 from uuid import UUID, uuid4
 
@@ -77,13 +76,13 @@ class Prepared:
     draft: Draft
     text: IndexedText
     claim: Claim
-    # None for a memory that is not judged now.
+    # Searches the index at its first call. None for a memory that is not judged now.
     search: Callable[[], Searched] | None
     is_judged_later: bool = False
 
-    @cached_property
-    def searched(self) -> Searched | None:
-        return self.search() if self.search else None
+    def search_now(self) -> None:
+        if self.search:
+            self.search()
 
 
 class _Reworded(Exception):
@@ -116,9 +115,14 @@ def store(caller: Caller, given: Store) -> Json:
     one likely `repeats` or `replaces` each, or is only `related`."""
     draft = as_draft(caller, given, [])
     model, (prepared,) = prepare_drafts(caller, [draft], Indexer([draft.fields["content"]]))
-    if prepared.search and not draft.names_others:
-        with suppress(_Reworded), caller.writing(draft.scope, draft.visibility) as queries:
-            return Write(caller, queries, model, prepared).as_if_new()
+    # While statements are being sent ahead, a team's server would wait without limit for a daemon that has frozen.
+    if prepared.search and not (draft.names_others or caller.runtime.is_team):
+        try:
+            with caller.writing(draft.scope, draft.visibility) as queries:
+                return Write(caller, queries, model, prepared).as_if_new(prepared.search)
+        except _Reworded:
+            pass
+    prepared.search_now()
     with caller.writing(draft.scope, draft.visibility) as queries:
         return Write(caller, queries, model, prepared).in_turn()
 
@@ -148,7 +152,7 @@ def prepare_drafts(caller: Caller, drafts: list[Draft], indexer: Indexer) -> tup
             return Prepared(draft, text, claim, None)
         if draft.judge_later or not search.is_ready:
             return Prepared(draft, text, claim, None, is_judged_later=True)
-        return Prepared(draft, text, claim, partial(search.for_draft, draft.scope, draft.visibility, claim))
+        return Prepared(draft, text, claim, cache(partial(search.for_draft, draft.scope, draft.visibility, claim)))
 
     return model, list(map(prepare, drafts, texts))
 
@@ -167,11 +171,11 @@ class Write:
     def in_turn(self) -> Json:
         return self._store(self._judge(self._neighbours()))
 
-    def as_if_new(self) -> Json:
+    def as_if_new(self, search: Callable[[], Searched]) -> Json:
         """The same, for the only write of its transaction, which must be rolled back after `_Reworded`.
 
-        Most memories turn out to be new. So the database stores it on that guess, and never waits for Python: it does
-        so while the index is searched, and finds the neighbours while the text is read.
+        Most memories turn out to be new. So the database stores this one on that guess while Python searches the
+        index, and fetches the neighbours while Python reads the text.
         """
         queries, prepared = self._queries, self._prepared
         memory_id = UUID(self._fields["id"]) if self._fields["id"] else uuid4()
@@ -180,18 +184,18 @@ class Write:
                 "store_memory", **self._arguments([]) | {"fields": self._fields | {"id": str(memory_id)}}
             )
             found = queries.run(
-                "neighbours_of_stored",
+                "neighbours_of_new",
                 id=memory_id,
                 vector=prepared.claim.vector,
                 model=self._model.id,
-                searched=prepared.searched,
+                searched=search(),
                 is_latest=self._is_latest,
             )
             prepared.claim.note.read_ahead()
         ((result,),) = stored.fetchall()
         if result["outcome"] != "created":
             return self._answer(result, [])
-        ((neighbours,),) = found.fetchall()
+        (neighbours,) = found.fetchone() or ([],)
         if _reworded(findings := self._judge(read_neighbours(neighbours))):
             raise _Reworded
         verdicts = as_verdicts(findings, self._second_look)
@@ -202,12 +206,12 @@ class Write:
         return self._answer(result, findings)
 
     def _neighbours(self) -> list[Neighbour]:
-        if (searched := self._prepared.searched) is None:
+        if (search := self._prepared.search) is None:
             return []
         vector, model = self._prepared.claim.vector, self._model.id
         return read_neighbours(
             self._queries.value(
-                "neighbours_of_draft", fields=self._fields, vector=vector, model=model, searched=searched
+                "neighbours_of_draft", fields=self._fields, vector=vector, model=model, searched=search()
             )
         )
 
@@ -236,7 +240,7 @@ class Write:
 
     def _answer(self, result: Json, findings: list[Finding]) -> Json:
         similar = [] if result["outcome"] == "duplicate" else as_similar(findings)
-        if self._prepared.searched and not findings and result["outcome"] == "conflict":
+        if self._prepared.search and not findings and result["outcome"] == "conflict":
             # A known text was stated again, and so disputes what had corrected it.
             similar = [{"id": result["conflict"]["with"], "relation": "replaces", "confidence": 1}]
         return result | {"similar": similar, "redacted": self._prepared.draft.redacted}

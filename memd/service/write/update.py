@@ -117,6 +117,7 @@ def change(
                 queries.run("note_statement", id=memory_id)
             findings = judge_stored(queries, model, stored, search.for_stored(stored.shelf, stored.claim), is_latest)
             verdicts = as_verdicts(instead_of_merging(findings, _EDITED_INTO_REPEAT), caller.runtime.second_look)
+            queries.run("mark_checked", id=memory_id)
             queries.run("apply_verdicts", id=memory_id, verdicts=verdicts, is_latest=is_latest)
         return fetch(queries, memory_id)
 

@@ -60,7 +60,7 @@ FROM unnest(%(ids)s::uuid[], %(starts)s::integer[], %(stops)s::integer[]) given(
 
 -- name: read_results
 SELECT results, reinforced::text[] FROM read_results(
-    %(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s, %(scopes)s::text[], %(searched)s::bigint[]
+    %(ids)s::uuid[], %(wanted)s, %(reinforced)s::uuid[], %(asked)s, %(searched)s::bigint[]
 );
 
 -- name: outlines

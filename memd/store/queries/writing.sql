@@ -33,16 +33,21 @@ SELECT m.content, m.kind, m.subject, m.metadata, m.position, m.shelf,
 FROM if_current(%(id)s) m WHERE NOT is_verbatim(m.kind);
 
 -- name: neighbours_of_stored
-SELECT coalesce((
-    SELECT neighbours(m, %(vector)b::halfvec, %(model)s::smallint, %(searched)s, %(is_latest)s) FROM if_current(%(id)s) m
-), '[]');
+SELECT neighbours(m, %(vector)b::halfvec, %(model)s::smallint, %(searched)s, %(is_latest)s) FROM memories m WHERE id = %(id)s;
+
+-- name: neighbours_of_new
+-- No row, unless this transaction has written that memory.
+SELECT neighbours(m, %(vector)b::halfvec, %(model)s::smallint, %(searched)s, %(is_latest)s) FROM memories m
+WHERE id = %(id)s AND xmin = pg_current_xact_id()::xid AND is_current(m);
 
 -- name: note_statement
 SELECT note_statement(id, updated_at) FROM memories WHERE id = %(id)s;
 
 -- name: apply_verdicts
-WITH checked AS (DELETE FROM unchecked WHERE memory = %(id)s)
 SELECT apply_verdicts(m, as_verdicts(%(verdicts)s), %(is_latest)s) FROM memories m WHERE id = %(id)s;
+
+-- name: mark_checked
+DELETE FROM unchecked WHERE memory = %(id)s;
 
 -- name: next_unchecked
 -- In order of arrival, as they would have been judged when they were written.

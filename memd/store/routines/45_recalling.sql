@@ -63,7 +63,7 @@ $$;
 -- Returns the chosen memories that still pass the filter, in order, and logs the read that `asked` describes. They are
 -- shown as they were before being `reinforced`. If `searched` is given and is not up to date, it does nothing.
 CREATE FUNCTION read_results(
-    ids uuid[], f jsonb, INOUT reinforced uuid[], asked jsonb, scopes text[], searched bigint[], OUT results json
+    ids uuid[], f jsonb, INOUT reinforced uuid[], asked jsonb, searched bigint[], OUT results json
 ) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     remaining integer;
@@ -71,7 +71,7 @@ DECLARE
     chosen memories[];
     result_ids uuid[];
 BEGIN
-    IF searched IS NOT NULL AND NOT is_up_to_date(scopes, searched) THEN
+    IF searched IS NOT NULL AND NOT is_up_to_date(texts(f -> 'scope'), searched) THEN
         RETURN;
     END IF;
     IF only_reads() THEN

@@ -4,8 +4,8 @@
 -- read the language. So does the latest correction of any nominee.
 --
 -- `searched` is {shelf, revision, passage_ids, terms, least_cosine, by_vector, by_terms}: the best passages in the daemon's
--- index before the lock was taken, and how they were chosen. Every passage that has changed since is compared here, so
--- no writer is missed. With `is_latest`, none of them counts as stated after m.
+-- index, which was brought up to date before the lock was taken, and how they were chosen. Every passage that has changed
+-- since is compared here, so no writer is missed. With `is_latest`, none of them counts as stated after m.
 CREATE FUNCTION neighbours(m memories, own_vector halfvec, model_id smallint, searched jsonb, is_latest boolean)
 RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -150,13 +150,13 @@ BEGIN
             SELECT unnest(corrections_of(array_agg(id) FILTER (WHERE is_later))), true FROM rivals WHERE is_dispute
         ),
         chosen AS (
-            SELECT rivals.*, known.id AS known
+            SELECT rivals.*, known.id AS overtaken
             FROM rivals LEFT JOIN LATERAL (SELECT * FROM standing_pair(m.id, rivals.id) LIMIT 1) known ON true
             WHERE (rivals.relation = 'repeats' OR (rivals.id, is_later) NOT IN (SELECT * FROM implied))
                 -- Only a dispute takes the place of a suggestion.
                 AND (known.id IS NULL OR (known.decision IS NULL AND NOT known.is_dispute AND rivals.is_dispute))
         ),
-        closed AS (UPDATE conflicts SET closed_at = clock_timestamp() WHERE id = ANY (ARRAY(SELECT known FROM chosen)))
+        closed AS (UPDATE conflicts SET closed_at = clock_timestamp() WHERE id = ANY (ARRAY(SELECT overtaken FROM chosen)))
         INSERT INTO conflicts (older, newer, relation, confidence, is_dispute, reason, created_at, doubted_for)
         SELECT CASE WHEN is_later THEN m.id ELSE id END, CASE WHEN is_later THEN id ELSE m.id END, relation, confidence,
             is_dispute, reason, clock_timestamp(), CASE WHEN doubt IS NOT NULL THEN m.id END
