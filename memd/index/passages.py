@@ -282,6 +282,7 @@ class Passages:
                     (kept,) = (scores >= np.partition(scores, -4 * wanted)[-4 * wanted]).nonzero()
                     rows, scores = rows[kept], scores[kept]
                 rows = rows[np.lexsort((self._columns["id"].values[rows], scores))[: -4 * wanted - 1 : -1]]
+                # Mostly each is of another memory, and the loop below can be spared.
                 if not best and len(set(positions[rows[:wanted]].tolist())) == wanted:
                     return rows[:wanted]
                 for row, position in zip(rows.tolist(), positions[rows].tolist(), strict=True):

@@ -79,7 +79,7 @@ def _word_terms(token: str) -> list[str]:
     if token.isalpha() and (token.islower() or token.istitle()):
         if (lower := token.lower()) in word_lists.ENGLISH_STOP_WORDS:
             return []
-        return [stemmer.stem(BASE_FORMS.get(lower, lower)) if token.isascii() else _normal(token)]
+        return [_stem(lower) if token.isascii() else _normal(token)]
     forms, level = [token], [token]
     for separator in _SEPARATORS:
         level = [part for form in level for part in separator.split(form) if part]
@@ -99,7 +99,11 @@ def _normal(form: str) -> str:
     word = form.casefold().replace("_", "").replace("\\", "/")
     word = word if word.isascii() else word.translate(_PLAIN_LETTERS)
     word = re.sub(r"(?<!\d)-|-(?!\d)", "", word) if "-" in word else word
-    return stemmer.stem(BASE_FORMS.get(word, word)) if word.isalpha() else word
+    return _stem(word) if word.isalpha() else word
+
+
+def _stem(word: str) -> str:
+    return stemmer.stem(BASE_FORMS.get(word, word))
 
 
 def may_be_english(text: str) -> bool:

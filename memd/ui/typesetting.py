@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-import Stemmer
-
+from memd.text.stems import stemmer
 from memd.text.word_lists import ENGLISH_STOP_WORDS
 
 _CODE = re.compile(
@@ -79,5 +78,5 @@ def _matches(query: str, text: str) -> re.Pattern[str] | None:
         return re.compile(f"({re.escape(query)})", re.IGNORECASE)
     words = [word for word in re.findall(r"\w{2,}", query.lower()) if word not in ENGLISH_STOP_WORDS][:_MOST_WORDS]
     # A stem may end in a letter that its word has not, as "librari" does.
-    stems = (stem.removesuffix("i") or stem for stem in Stemmer.Stemmer("english").stemWords(words))
+    stems = (stem.removesuffix("i") or stem for stem in map(stemmer.stem, words))
     return re.compile(f"(?<![a-z])((?:{'|'.join([*words, *stems])})[a-z]*)", re.IGNORECASE) if words else None

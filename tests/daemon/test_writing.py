@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 import uuid
-from uuid import uuid4
 
 import pytest
 
@@ -205,7 +204,7 @@ def test_labelled_pairs_meet_their_targets(owner, name, step):
 
 def test_a_rewording_leaves_no_trace_of_having_been_stored_as_new(store):
     first = store.owner.store("Logs are kept for 30 days.")["memory"]
-    proposed = str(uuid4())
+    proposed = str(uuid.uuid4())
     again = store.owner.store("Logs are retained for 30 days.", id=proposed)
     assert (again["outcome"], again["memory"]["id"]) == ("merged", first["id"])
     assert store.sql("SELECT action FROM events WHERE NOT is_read ORDER BY id") == [("store",), ("merge",)]

@@ -15,7 +15,7 @@ from memd.index.passages import Narrowing, Passages
 from memd.judge.features import pair_up
 from memd.judge.network import shipped_network
 from memd.judge.note import Note
-from memd.judge.origins import in_light_of_origins, origin_of
+from memd.judge.origins import Origin, in_light_of_origins, origin_of
 from memd.judge.verdicts import LIKELY, Verdict, judge
 from memd.models.calibration import Calibration
 from memd.models.encoder import Floats
@@ -66,9 +66,12 @@ class Claim:
         return list(dict.fromkeys(chain(*self.terms)))
 
     @cached_property
+    def origin(self) -> Origin | None:
+        return origin_of(self.metadata, self.subject)
+
+    @cached_property
     def note(self) -> Note:
-        origin = origin_of(self.metadata, self.subject)
-        return Note(self.content, self.kind, origin.heading if origin else "")
+        return Note(self.content, self.kind, self.origin.heading if self.origin else "")
 
 
 class Finding(NamedTuple):
@@ -202,7 +205,7 @@ def read_neighbours(found: object) -> list[Neighbour]:
 
 def judge_neighbours(calibration: Calibration, claim: Claim, neighbours: list[Neighbour]) -> list[Finding]:
     """The findings that are worth keeping, the surest first."""
-    own, own_origin = claim.note, origin_of(claim.metadata, claim.subject)
+    own, own_origin = claim.note, claim.origin
     # "Likes tea" about two people is two facts.
     comparable = [each for each in neighbours if each.subject == claim.subject]
     pairs = []
