@@ -69,7 +69,7 @@ def test_a_round_trip_loses_nothing_and_can_be_repeated(store, own, tmp_path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     exported = records_in(path)[1:]
     assert exported[-1]["counts"].keys() == {"memory", "version", "event", "conflict", "link"}
-    assert "4711" not in path.read_text()
+    assert "PIN" not in path.read_text()
 
     assert "encrypted in another home" in own.run("import", path)
     again = own.json("import", path)

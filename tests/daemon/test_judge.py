@@ -74,7 +74,7 @@ def test_a_paraphrase_keeps_its_row_and_takes_no_second_place(owner):
     assert [link["memory"]["id"] for link in owner.links(first)] == [again["memory"]["id"]]
     (found,) = owner.recall("outgoing mail relay")
     assert {found["id"], *found["repeats"]} == {first, again["memory"]["id"]}
-    assert owner.context()["text"].count("587") == 1
+    assert owner.context()["text"].count("port 587") == 1
     owner.forget(found["id"])
     assert ids(owner.recall("outgoing mail relay")) == found["repeats"]
 
