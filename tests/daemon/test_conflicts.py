@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memd import NotFound, Stale
-from tests.support.daemons import contents
+from tests.support.daemons import contents, wait_for
 
 OLD, NEW, NEWEST = (f"Timeout is {seconds} seconds" for seconds in (30, 60, 90))
 
@@ -27,7 +27,7 @@ def test_a_correction_is_stored_queued_and_recalled_first(owner, old, new):
     assert recalled[0]["score"] >= recalled[1]["score"]
     assert [memory.get("disputed_by") for memory in recalled] == [None, [second["memory"]["id"]]]
     assert [conflict["id"] for conflict in owner.conflicts()] == [second["conflict"]["id"]]
-    assert owner.status()["counts"]["conflicts"] == 1
+    wait_for(lambda: owner.status()["counts"]["conflicts"] == 1)
 
 
 def test_a_correction_is_recalled_by_words_that_only_the_old_memory_has(owner):

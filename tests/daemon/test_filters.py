@@ -1,7 +1,9 @@
+from operator import itemgetter
+
 import pytest
 
 from memd import InvalidParams
-from tests.support.daemons import contents
+from tests.support.daemons import contents, wait_for
 
 MEMORIES = {
     "nine": {"scope": "a_b", "metadata": {"n": 9, "deep": {"x": 1, "y": 2}}, "tags": ["x", "y"], "task": "t1"},
@@ -99,6 +101,8 @@ def test_counts_that_come_from_the_shelves_follow_every_change(store, owner):
     owner.forget(ids[2:4])
     owner.restore(ids[2])
     owner.forget(ids[4], erase=True)
-    for client, active in ((owner, 4), (store.client("other"), 3)):
-        assert [client.status()["counts"][state] for state in ("active", "archived", "trashed")] == [active, 1, 1]
+    active_for = {owner: 4, store.client("other"): 3}
+    states = itemgetter("active", "archived", "trashed")
+    wait_for(lambda: all(states(client.status()["counts"]) == (active, 1, 1) for client, active in active_for.items()))
+    for client, active in active_for.items():
         assert (client.list()["total"], client.list({"scope": "a"})["total"]) == (active, active - 1)

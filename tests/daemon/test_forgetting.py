@@ -154,7 +154,7 @@ def test_the_daemon_fades_expires_and_empties_by_itself(own):
     events = {event["action"]: event["memories"] for event in owner.events(agent="memd")}
     assert events == {"archive": [faded], "expire": [expired], "purge": [old]}
     assert len(list(owner.events(action="store"))) == 4
-    assert owner.status()["counts"].items() >= {"archived": 2, "trashed": 1}.items()
+    wait_for(lambda: owner.status()["counts"].items() >= {"archived": 2, "trashed": 1}.items())
 
 
 def test_a_search_to_forget_finds_expired_and_earlier_text_and_guesses_little(store, owner):

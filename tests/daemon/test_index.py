@@ -63,8 +63,9 @@ def test_terms_of_an_earlier_version_are_made_anew(borrowed):
     owner.update(edited["id"], "Deploys go through Argo.")
     owner.store_many({"content": f"Worker {n} uses getUserById.", "kind": "episode"} for n in range(210))
     fresh = borrowed.sql("SELECT id, terms, counts, length FROM chunks ORDER BY id")
-    borrowed.sql("UPDATE chunks SET terms_version = 0, terms = '{1}', counts = '{1}', length = 1")
+    # The totals first, since the daemon may renew the passages as soon as they are old.
     borrowed.sql("UPDATE shelves SET term_count = chunk_count")
+    borrowed.sql("UPDATE chunks SET terms_version = 0, terms = '{1}', counts = '{1}', length = 1")
     owner.stop()
     owner.start()
     wait_for(lambda: borrowed.sql("SELECT id, terms, counts, length FROM chunks ORDER BY id") == fresh)
@@ -124,6 +125,7 @@ def test_a_write_does_not_wait_for_the_index_and_is_judged_later(own):
             "AS 'SELECT pg_advisory_xact_lock_shared(1); SELECT public.halfvec_send(v)'"
         )
         new = owner.store("The timeout is 60 seconds.")
-        assert (new["outcome"], owner.status()["counts"]["unchecked"]) == ("created", 1)
+        assert new["outcome"] == "created"
+        wait_for(lambda: owner.status()["counts"]["unchecked"] == 1)
         assert owner.store("The timeout is 60 seconds.")["outcome"] == "duplicate"
     assert wait_for(lambda: owner.get(old).get("disputed_by")) == [new["memory"]["id"]]

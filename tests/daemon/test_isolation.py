@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from memd import NotFound, NotPermitted
+from tests.support.daemons import wait_for
 
 SECRET = "zebracorn"
 
@@ -44,9 +45,9 @@ def test_no_method_shows_another_agents_private_memory(store, private):
     ]
     for hidden in (SECRET, private["old"], private["new"]):
         assert hidden not in json.dumps(answers)
-    assert {name: count for name, count in beta.status()["counts"].items() if count} == {"active": 1}
+    wait_for(lambda: {name: count for name, count in beta.status()["counts"].items() if count} == {"active": 1})
     assert beta.conflict_report()["pending"] == 0
-    assert store.owner.status()["counts"]["active"] == 4
+    wait_for(lambda: store.owner.status()["counts"]["active"] == 4)
 
 
 def test_no_method_reaches_one_by_its_id(store, private):
@@ -103,8 +104,9 @@ def test_every_table_that_can_reveal_content_has_row_security(store):
     unguarded = store.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'memd' AND NOT rowsecurity")
     assert {name for (name,) in unguarded} == {"models", "schema_state", "unfinished_erasures"}
     assert store.sql("SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = 'memd'") == [(False,)]
-    daemons = store.sql("SELECT DISTINCT usename FROM pg_stat_activity WHERE state = 'idle' AND datname = 'memd'")
-    assert daemons == [("memd",)]
+    idle = "SELECT DISTINCT usename FROM pg_stat_activity WHERE state = 'idle' AND datname = 'memd'"
+    # The test's own last session may take a moment to end.
+    wait_for(lambda: store.sql(idle) == [("memd",)])
 
 
 def test_changing_visibility_hides_what_was_private_then_or_is_now(store):

@@ -30,7 +30,7 @@ def test_paused_writes_are_refused_and_kept_nowhere(store, owner):
     assert len(agent.recall(f"timeout {text}", task=text)) == 2
     store.sql("CHECKPOINT")
     assert store.files_holding(text.encode()) == []
-    assert owner.status()["paused"] is True
+    wait_for(lambda: owner.status()["paused"] is True)
     assert "not paused" in store.run("resume")
     assert agent.store("Back again.")["outcome"] == "created"
 
@@ -52,7 +52,7 @@ def test_pausing_everything_leaves_the_owner_able_to_look_forget_and_export(stor
         agent.decay,
         agent.conflict_report,
     )
-    assert agent.status()["pauses"] == [{"mode": "all", "scope": None, "agent": None, "until": None}]
+    wait_for(lambda: agent.status()["pauses"] == [{"mode": "all", "scope": None, "agent": None, "until": None}])
     assert len(owner.recall("office")) == 1
     store.run("export", tmp_path / "out.jsonl")
     assert owner.forget(id)["count"] == owner.restore(id)["count"] == owner.forget(id, erase=True)["count"] == 1

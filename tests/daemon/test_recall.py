@@ -3,7 +3,7 @@ import math
 import pytest
 
 from memd.service.recall.ranking import as_total
-from tests.support.daemons import contents
+from tests.support.daemons import contents, wait_for
 
 DOG = "Puppies need daily walks."
 CODE = "The upload failed with ERR_CONN_RESET."
@@ -61,7 +61,8 @@ def test_expired_memories_never_show_or_crowd_out_the_rest(owner):
     expired = {"content": "Staging is frozen.", "expires_at": "2020-01-01", "dedup": False}
     owner.store_many([expired] * 120 + [{"content": "Staging was frozen for a week in the spring audit."}])
     assert len(owner.recall("Staging is frozen.")) == 1
-    assert owner.list()["total"] == owner.status()["counts"]["active"] == 1
+    assert owner.list()["total"] == 1
+    wait_for(lambda: owner.status()["counts"]["active"] == 1)
 
 
 def test_only_returned_memories_are_reinforced(filled):

@@ -89,11 +89,20 @@ def test_an_upgraded_store_is_backed_up_and_judged(own, release):
     models = "SELECT id, recipe ->> 'weights', recipe ->> 'tuning' IS NOT NULL FROM models"
     wait_for(lambda: own.sql(models) == [(2, "onnx/model_quantized.onnx", True)])
     assert len(list(own.home.backups.glob("before-schema-*.dump"))) == 1
-    wait_for(lambda: own.owner.status()["counts"]["unchecked"] == 0)
+    # The recorded settings leave the second look on, and its model is slow to load.
+    wait_for(lambda: own.owner.status()["counts"]["unchecked"] == 0, 170)
     assert "Vitest" in own.owner.recall("how do I run the tests", scope=SCOPE)[0]["content"]
     assert not any("disputed_by" in each for each in own.owner.recall("How many entries does the cache hold?"))
     with pytest.raises(Paused):
         own.owner.store("Hush.", scope="quiet")
+
+
+def test_the_released_model_serves_until_another_takes_over(own, release, tmp_path):
+    as_store(own, release)
+    own.configure(f'model = "{tmp_path}/gone"')
+    assert "ledger" in own.owner.recall("Which database holds the bookkeeping?", vector_weight=1)[0]["content"]
+    models = "SELECT id, recipe ->> 'weights', recipe ->> 'tuning' FROM models"
+    assert own.sql(models) == [(1, "onnx/model_quantized.onnx", None)]
 
 
 def test_a_turn_that_was_captured_is_not_offered_again(own, release):

@@ -99,7 +99,7 @@ def test_a_decision_or_an_edit_or_a_pause_comes_before_it(own):
     owner.pause()
     own.configure("entailment = true")
     owner.start()
-    assert unchecked(own) == 1
+    wait_for(lambda: unchecked(own) == 1)
     owner.resume()
     settle(own)
     assert [each["id"] for each in owner.conflicts(state="resolved")] == [conflict["id"]]

@@ -21,9 +21,9 @@ def test_a_watcher_is_told_of_a_change_and_can_still_call(wire, owner):
 def test_the_start_and_the_end_of_a_timed_pause_are_changes(store, owner):
     with contextlib.closing(store.client().watch()) as changes:
         next(changes)
-        owner.pause(seconds=2)
-        assert any(owner.status()["paused"] for _ in changes)
-        assert any(not owner.status()["paused"] for _ in changes)
+        owner.pause(seconds=4)
+        assert any(owner.call("pause.list")["paused"] for _ in changes)
+        assert any(not owner.call("pause.list")["paused"] for _ in changes)
 
 
 def test_watching_outlasts_postgres_and_ends_with_the_daemon(own):

@@ -314,7 +314,7 @@ def test_review_has_repeats_and_gone_files_and_decides_in_bulk(page, owner, tmp_
 
 def test_each_pause_ends_by_itself(page, owner, ids):
     def paused():
-        return [(pause["scope"], pause["agent"], pause["mode"]) for pause in owner.status()["pauses"]]
+        return [(pause["scope"], pause["agent"], pause["mode"]) for pause in owner.call("pause.list")["pauses"]]
 
     owner.pause("all", scope="shop")
     owner.pause(agent="cursor")

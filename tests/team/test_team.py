@@ -40,7 +40,7 @@ def test_team_memories_are_everyones_and_the_rest_their_owners(alice, bob):
     assert len(found(alice, "release")) == 3
     (memory,) = bob.recall("release", min_score=0)
     assert (memory["id"], memory["user"]) == (ids[2], "alice")
-    assert bob.status()["counts"]["active"] == 1
+    wait_for(lambda: bob.status()["counts"]["active"] == 1)
     assert [(event["user"], event["memories"]) for event in bob.events(action="store")] == [("alice", [ids[2]])]
     with pytest.raises(NotFound):
         bob.get(ids[1])
@@ -142,7 +142,7 @@ def test_one_person_with_two_machines(homes, alice, bob, new_home):
         laptop.owner.store(RELEASES)
     assert bob.store(RELEASES, **TEAM)["outcome"] == "created"
     laptop.owner.resume()
-    assert alice.status()["paused"] is False
+    assert alice.call("pause.list")["paused"] is False
 
     with pytest.raises(Unavailable, match=r"sensitive\.key"):
         laptop.owner.get(id, reveal=True)
@@ -237,7 +237,7 @@ def test_moving_an_embedded_store_as_the_manual_says(server, bob, own, tmp_path)
     assert own.postgres_processes() == []
     assert import_file(own.owner, tmp_path / "all.jsonl")["known"] == 4
     assert ingest(own.owner, [notes]).unchanged == 1
-    assert own.owner.status()["counts"] == counts
+    wait_for(lambda: own.owner.status()["counts"] == counts)
     assert own.owner.get(id, reveal=True)["sensitive"] == "4711"
     assert len(own.owner.history(id)["versions"]) == 2
     assert MemdStore(own.owner).get(("settings",), "theme").value == {"name": "dark"}
