@@ -1,5 +1,3 @@
-from operator import itemgetter
-
 import pytest
 
 from memd import InvalidParams
@@ -101,8 +99,10 @@ def test_counts_that_come_from_the_shelves_follow_every_change(store, owner):
     owner.forget(ids[2:4])
     owner.restore(ids[2])
     owner.forget(ids[4], erase=True)
-    active_for = {owner: 4, store.client("other"): 3}
-    states = itemgetter("active", "archived", "trashed")
-    wait_for(lambda: all(states(client.status()["counts"]) == (active, 1, 1) for client, active in active_for.items()))
-    for client, active in active_for.items():
+
+    def assert_counts(client, active):
+        wait_for(lambda: client.status()["counts"].items() >= {"active": active, "archived": 1, "trashed": 1}.items())
         assert (client.list()["total"], client.list({"scope": "a"})["total"]) == (active, active - 1)
+
+    assert_counts(owner, 4)
+    assert_counts(store.client("other"), 3)

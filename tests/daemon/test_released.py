@@ -12,7 +12,7 @@ from memd.postgres.programs import SUPERUSER, environment, program
 from memd.postgres.server import Postgres
 from memd.store import embedded
 from memd.store.sql import QUERIES
-from tests.support.daemons import DATA, contents, wait_for
+from tests.support.daemons import DATA, contents, settle, wait_for
 
 SCOPE = "/projects/shop"
 EVERY_STATE = {"state": ["active", "superseded", "archived", "trashed"]}
@@ -89,8 +89,7 @@ def test_an_upgraded_store_is_backed_up_and_judged(own, release):
     models = "SELECT id, recipe ->> 'weights', recipe ->> 'tuning' IS NOT NULL FROM models"
     wait_for(lambda: own.sql(models) == [(2, "onnx/model_quantized.onnx", True)])
     assert len(list(own.home.backups.glob("before-schema-*.dump"))) == 1
-    # The recorded settings leave the second look on, and its model is slow to load.
-    wait_for(lambda: own.owner.status()["counts"]["unchecked"] == 0, 170)
+    settle(own)
     assert "Vitest" in own.owner.recall("how do I run the tests", scope=SCOPE)[0]["content"]
     assert not any("disputed_by" in each for each in own.owner.recall("How many entries does the cache hold?"))
     with pytest.raises(Paused):

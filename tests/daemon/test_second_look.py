@@ -3,7 +3,7 @@
 import pytest
 
 from memd.models import registry
-from tests.support.daemons import default_model_folder, has_ended, started, wait_for
+from tests.support.daemons import default_model_folder, has_ended, settle, started, unchecked, wait_for
 
 SILENT_CHANGE = (
     "Support tickets are triaged by the platform team every morning.",
@@ -27,14 +27,6 @@ def daemon(tmp_path_factory, template):
 def looking(daemon):
     daemon.empty()
     return daemon
-
-
-def unchecked(store):
-    return store.owner.status()["counts"]["unchecked"]
-
-
-def settle(store):
-    wait_for(lambda: not unchecked(store), 170)
 
 
 def plant_dispute(store):

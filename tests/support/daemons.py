@@ -248,3 +248,12 @@ def contents(memories):
 
 def read_lines(name):
     return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").splitlines()]
+
+
+def unchecked(store):
+    return store.owner.status()["counts"]["unchecked"]
+
+
+def settle(store):
+    """Wait until all is judged. The second look's model is slow to load."""
+    wait_for(lambda: not unchecked(store), 170)
